@@ -1,0 +1,1 @@
+"""Ground truth and traces: reading, selecting and drafting."""

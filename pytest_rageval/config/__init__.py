@@ -1,0 +1,1 @@
+"""thresholds.yaml: its shape, and reading it."""

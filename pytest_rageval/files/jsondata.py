@@ -1,0 +1,34 @@
+"""JSON for what we store and fingerprint."""
+
+import json
+from dataclasses import fields, is_dataclass
+from hashlib import blake2b
+from typing import Any
+
+import orjson
+
+_OPTIONS = orjson.OPT_NON_STR_KEYS | orjson.OPT_SERIALIZE_NUMPY
+
+
+def dumps(value: object, *, sort_keys: bool = False) -> bytes:
+    """UTF-8 JSON on one line. What JSON has no type for is written as text."""
+    options = _OPTIONS | orjson.OPT_SORT_KEYS if sort_keys else _OPTIONS
+    try:
+        return orjson.dumps(value, default=_plain, option=options)
+    except TypeError:
+        # orjson refuses integers past 64 bits and lone surrogates; users' data may hold both.
+        text = json.dumps(value, default=_plain, ensure_ascii=False, separators=(",", ":"))
+        return text.encode(errors="replace")
+
+
+def fingerprint(value: object, size: int = 16) -> str:
+    """A stable hex digest of `size` bytes, whatever the order of the keys."""
+    return blake2b(dumps(value, sort_keys=True), digest_size=size).hexdigest()
+
+
+def _plain(value: Any) -> object:
+    if is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in fields(value)}
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=str)
+    return list(value) if isinstance(value, tuple) else str(value)

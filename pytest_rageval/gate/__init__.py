@@ -1,0 +1,1 @@
+"""Baseline, comparison, rules and diagnosis."""

@@ -1,0 +1,1 @@
+"""Judges: models that score answers, and the cache in front of them."""

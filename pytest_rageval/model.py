@@ -1,0 +1,182 @@
+"""The plain data that every other module speaks in. No I/O."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+Status = Literal["passed", "failed", "error", "skipped"]
+
+
+class Place(NamedTuple):
+    """Where something stands in a user's file. Line 0 means the file as a whole."""
+
+    file: str = ""
+    line: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}" if self.line else self.file
+
+
+@dataclass(slots=True)
+class Case:
+    """One question, and what a good response to it holds."""
+
+    query: str
+    id: str = ""
+    expected_answer: str | None = None
+    accepted_answers: list[str] = field(default_factory=list)
+    # Id to relevance grade, all above 0. A plain list reads as grade 1.
+    expected_evidence_ids: dict[str, float] = field(default_factory=dict)
+    expected_quotes: list[str] = field(default_factory=list)
+    forbidden_evidence_ids: list[str] = field(default_factory=list)
+    filters: dict[str, Any] = field(default_factory=dict)
+    should_refuse: bool = False
+    required_facts: list[str] = field(default_factory=list)
+    must_not_contain: list[str] = field(default_factory=list)
+    expected_fields: dict[str, Any] = field(default_factory=dict)
+    rubric: str | None = None
+    history: list[dict[str, str]] = field(default_factory=list)
+    inputs: dict[str, Any] = field(default_factory=dict)
+    tags: list[str] = field(default_factory=list)
+    meta: dict[str, Any] = field(default_factory=dict)
+    # Only accepted cases gate.
+    review: Literal["accepted", "draft", "rejected"] = "accepted"
+    place: Place = field(default=Place(), compare=False)
+
+
+@dataclass(slots=True)
+class Passage:
+    """One retrieved piece of text. Either the id or the text may be empty."""
+
+    id: str = ""
+    text: str = ""
+    doc_id: str | None = None
+    score: float | None = None
+    meta: dict[str, Any] | None = None
+
+
+@dataclass(slots=True)
+class Response:
+    """What the system under test returned. The order of `contexts` is the ranking."""
+
+    # None when nothing was generated, as in a retrieval-only run.
+    answer: str | None = None
+    contexts: list[Passage] = field(default_factory=list)
+    # None leaves it to the answer's wording.
+    refused: bool | None = None
+    # A string is extraction output that still has to be parsed.
+    fields: dict[str, Any] | str | None = None
+    # Seconds by stage; `total` is the whole call.
+    timings: dict[str, float] = field(default_factory=dict)
+    versions: dict[str, str] = field(default_factory=dict)
+    candidates: list[Passage] = field(default_factory=list)
+    prompt: str | None = None
+    finish_reason: str | None = None
+    # ISO 8601 with an offset.
+    recorded_at: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """What a judge is asked. A metric fills only the fields it reads, since all are cached by."""
+
+    metric: str
+    query: str = ""
+    # Earlier turns, as (role, content).
+    history: tuple[tuple[str, str], ...] = ()
+    answer: str = ""
+    contexts: tuple[str, ...] = ()
+    reference: str = ""
+    accepted: tuple[str, ...] = ()
+    rubric: str = ""
+    # For the metric "label": a user's prompt, already filled in, and its allowed labels.
+    prompt: str = ""
+    labels: tuple[str, ...] = ()
+
+
+@dataclass(slots=True)
+class Claim:
+    """One statement that a judge checked."""
+
+    text: str
+    supported: bool
+    reason: str = ""
+    # Index of the context that bears on it most, where the judge can tell.
+    passage: int | None = None
+
+
+@dataclass(slots=True)
+class Verdict:
+    """A judge's answer to a question."""
+
+    # From 0 to 1. None when the text states nothing to check, or for the metric "label".
+    value: float | None
+    claims: list[Claim] = field(default_factory=list)
+    label: str = ""
+    reason: str = ""
+
+
+@dataclass(slots=True)
+class Score:
+    """One metric on one case. A metric that doesn't apply has no Score at all."""
+
+    # None when the judge failed, or when the case was left unanswered.
+    value: float | None
+    # What it pairs by: a fingerprint of the case's fields that the metric reads, and its version.
+    key: str = ""
+    # Why the judge or a user's metric could not score it.
+    error: str | None = None
+    unanswered: bool = False
+    note: str = ""
+    claims: tuple[Claim, ...] = ()
+    # Each repeat's value, when the system was asked more than once.
+    samples: tuple[float, ...] = ()
+
+
+@dataclass(slots=True)
+class Result:
+    """One case in one run."""
+
+    case: Case
+    response: Response | None = None
+    # Why the system gave no response: it raised, timed out or left no trace.
+    error: str | None = None
+    refused: bool = False
+    # The responses after the first, when the system was asked more than once.
+    repeats: list[Response] = field(default_factory=list)
+    scores: dict[str, Score] = field(default_factory=dict)
+    diagnosis: str = ""
+
+
+@dataclass(slots=True)
+class JudgeRecord:
+    """Which judge scored a run, and what that cost."""
+
+    name: str
+    kind: str
+    model: str = ""
+    # A fingerprint of the real model and its settings: what judged scores pair by.
+    identity: str = ""
+    # False when the server was down and its last verified identity stood in.
+    verified: bool = True
+    requests: int = 0
+    cache_hits: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    seconds: float = 0.0
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Run:
+    """Every response and score of one evaluation."""
+
+    results: list[Result] = field(default_factory=list)
+    judge: JudgeRecord | None = None
+    id: str = ""
+    started_at: str = ""
+    commit: str | None = None
+    system: str = ""
+    # How the cases were narrowed; all unset on a full run.
+    smoke: bool = False
+    tags: list[str] = field(default_factory=list)
+    shard: tuple[int, int] | None = None

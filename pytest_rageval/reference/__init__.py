@@ -1,0 +1,1 @@
+"""A small real RAG pipeline, for the example and as a yardstick."""

@@ -1,0 +1,23 @@
+"""What an adapter to the system under test has to provide."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from pytest_rageval.errors import Problem
+from pytest_rageval.model import Case, Response
+
+# Raises NoResponse for a failure that needs no traceback.
+Ask = Callable[[Case], Response | Awaitable[Response]]
+
+
+@dataclass(frozen=True, slots=True)
+class System:
+    ask: Ask
+    # Serves the runs that need no answer, where the system can skip generation.
+    retrieve: Ask | None = None
+    # Cases asked at once, unless the config says otherwise. Sync calls run in threads.
+    concurrency: int = 1
+    # Recorded responses are looked up, not produced: no timeout, and their own timings stand.
+    recorded: bool = False
+    close: Callable[[], None] = lambda: None
+    warnings: tuple[Problem, ...] = ()

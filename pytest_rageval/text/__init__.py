@@ -1,0 +1,1 @@
+"""Working with English and Chinese text, with no model."""

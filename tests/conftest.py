@@ -1,0 +1,22 @@
+from pathlib import Path
+
+import pytest
+from support.project import Project
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+@pytest.fixture
+def project(pytester, monkeypatch):
+    """An empty folder in which to write a user's project and run the gate."""
+    for name in ("CI", "GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY"):
+        monkeypatch.delenv(name, raising=False)
+    return Project(pytester, monkeypatch)
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """Public data sets, which are kept beside the checkout and not in it."""
+    if not (SHARED / "data").is_dir():
+        pytest.skip("../shared/data is absent")
+    return SHARED / "data"

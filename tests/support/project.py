@@ -1,0 +1,109 @@
+"""A user's project in a temporary folder, driven through pytest and the `rageval` command."""
+
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy  # noqa: F401  (pytester unloads what a run imported, and numpy can't load twice)
+import yaml
+
+# pytester moves HOME, which would hide the models that are already on disk.
+HF_HOME = os.environ.get("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
+# Naming the plugins spares each run from loading the unrelated ones that are installed.
+PLUGINS = ["-p", "rageval", "-p", "xdist"]
+
+
+@dataclass
+class Outcome:
+    status: int
+    output: str
+    report: dict | None = None
+
+    def gate(self, gate_id):
+        return next(gate for gate in self.report["gates"] if gate["id"] == gate_id)
+
+    def case(self, case_id):
+        return next(case for case in self.report["cases"] if case["id"] == case_id)
+
+    @property
+    def statuses(self):
+        return {gate["id"]: gate["status"] for gate in self.report["gates"]}
+
+
+class Project:
+    def __init__(self, pytester, monkeypatch):
+        self.pytester = pytester
+        self.path = pytester.path
+        monkeypatch.setenv("HF_HOME", HF_HOME)
+        monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+        monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+        monkeypatch.setattr(sys, "dont_write_bytecode", True)
+        # Keep third-party modules loaded between in-process runs; forget the project's own.
+        monkeypatch.setattr("_pytest.pytester.SysModulesSnapshot.restore", self._forget_modules)
+
+    def _forget_modules(self):
+        for name, module in list(sys.modules.items()):
+            if str(vars(module).get("__file__") if module else "").startswith(str(self.path)):
+                del sys.modules[name]
+
+    def write(self, name, content):
+        path = self.path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    def jsonl(self, name, rows):
+        return self.write(name, "".join(json.dumps(r, ensure_ascii=False) + "\n" for r in rows))
+
+    def cases(self, rows):
+        return self.jsonl("cases.jsonl", rows)
+
+    def traces(self, rows):
+        return self.jsonl("traces.jsonl", rows)
+
+    def config(self, *gates, **settings):
+        """Write thresholds.yaml. A setting given as None is left out."""
+        config = {
+            "version": 1,
+            "cases": "cases.jsonl",
+            "baseline": "baseline.jsonl",
+            "system": {"replay": "traces.jsonl"},
+            **settings,
+            "gates": list(gates),
+        }
+        kept = {key: value for key, value in config.items() if value is not None}
+        return self.write("thresholds.yaml", yaml.safe_dump(kept, sort_keys=False))
+
+    def pytest(self, *args, fresh=False):
+        """Run pytest; in a new process when `fresh`, which costs about half a second more."""
+        run = self.pytester.runpytest_subprocess if fresh else self.pytester.runpytest_inprocess
+        result = run(*PLUGINS, *args)
+        return Outcome(int(result.ret), f"{result.stdout.str()}\n{result.stderr.str()}")
+
+    def gate(self, *args, fresh=False):
+        """Run `pytest --rag-gate` and read its JSON report."""
+        report = self.path / "report.json"
+        report.unlink(missing_ok=True)
+        outcome = self.pytest("--rag-gate", f"--rag-json={report}", *args, fresh=fresh)
+        outcome.report = json.loads(report.read_bytes()) if report.exists() else None
+        return outcome
+
+    def cli(self, *args, stdin=None):
+        """Run `rageval` in this process."""
+        from typer.testing import CliRunner
+
+        from pytest_rageval.cli import app
+
+        try:
+            result = CliRunner().invoke(app, list(map(str, args)), stdin, catch_exceptions=False)
+        finally:
+            self._forget_modules()
+        return Outcome(result.exit_code, result.output)
+
+    def git(self, *args):
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+        command = ["git", *identity, *args]
+        return subprocess.run(command, cwd=self.path, check=True, capture_output=True, text=True)
