@@ -1,0 +1,47 @@
+"""The `system: {reference: ...}` section: the built-in RAG pipeline."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from pytest_rageval.config.base import ConfigPath, OneOrMore, Section
+
+DEFAULT_CHUNK_SIZE = 800
+
+
+class ReferenceConfig(Section):
+    corpus: OneOrMore[ConfigPath] = Field(min_length=1)
+    """Markdown, text, PDF or JSONL: a folder, a file, a glob or a list."""
+    retriever: Literal["bm25", "dense", "hybrid", "parent"] = "bm25"
+    """`parent` searches small pieces by embedding and returns the chunks that hold them."""
+    top_k: int = Field(default=5, ge=1)
+    """Passages returned."""
+    chunking: Literal["heading", "size", "none"] | None = None
+    """Default: `heading`. JSONL rows stay whole unless this or `chunk_size` is set."""
+    chunk_size: int | None = Field(default=None, ge=20)
+    """The most characters in a chunk. Default: 800."""
+    chunk_overlap: int = Field(default=0, ge=0)
+    """The most characters that a chunk repeats from the one before."""
+    child_size: int = Field(default=200, ge=20)
+    """The most characters in a piece that `parent` searches."""
+    embedding_model: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    """A sentence-transformers model, by name or folder."""
+    fusion: Literal["weighted", "rrf"] = "weighted"
+    """How `hybrid` joins its two searches: by normalised scores or by reciprocal ranks."""
+    dense_weight: float = Field(default=0.5, ge=0, le=1)
+    """The dense search's share in `hybrid`."""
+    rerank: bool = False
+    """Reorder the candidates with a cross-encoder."""
+    rerank_model: str = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
+    """A cross-encoder, by name or folder."""
+    candidates: int = Field(default=20, ge=1)
+    """Passages found before reranking and the cut to `top_k`."""
+    min_match: float = Field(default=0.4, ge=0, le=1)
+    """The extractive answerer refuses when no passage holds this share of the question."""
+
+    @model_validator(mode="after")
+    def _overlap_leaves_room(self) -> Self:
+        size = self.chunk_size or DEFAULT_CHUNK_SIZE
+        if self.chunk_overlap >= size:
+            raise ValueError(f"`chunk_overlap` must be less than `chunk_size` ({size})")
+        return self

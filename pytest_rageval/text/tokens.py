@@ -1,0 +1,26 @@
+"""Search terms, for languages with and without spaces."""
+
+import re
+
+from pytest_rageval.text.normalize import fold
+
+# Han, with its extensions, and kana: scripts that put no space between words.
+CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
+_ASCII_WORDS = re.compile(r"[a-z0-9]+")
+# Wide ranges take a millisecond each to compile, so this one waits until it is needed.
+_RUNS = rf"([{CJK}]+)|([^\W_{CJK}]+)"
+
+
+def tokenize(text: str) -> list[str]:
+    """Lower-cased words, and each CJK character and pair of neighbouring characters."""
+    folded = fold(text)
+    if folded.isascii():
+        return _ASCII_WORDS.findall(folded)
+    tokens: list[str] = []
+    for run, word in re.findall(_RUNS, folded):
+        if word:
+            tokens.append(word)
+        else:
+            tokens += run
+            tokens += map(str.__add__, run, run[1:])
+    return tokens
