@@ -1,0 +1,55 @@
+"""Importing a callable that thresholds.yaml names as `module:name`."""
+
+import sys
+from collections.abc import Callable
+from functools import reduce
+from importlib import import_module, invalidate_caches
+from pathlib import Path
+from typing import Any
+
+from pytest_rageval.errors import InputError, Problem, suggest
+from pytest_rageval.model import Place
+
+_roots: set[Path] = set()
+
+
+def import_callable(target: str, root: Path, place: Place, field: str) -> Callable[..., Any]:
+    """The module is looked for beside the config file first."""
+
+    def problem(message: str, fix: str) -> InputError:
+        return InputError(Problem(place, field, message, fix))
+
+    module_name, _, name = target.partition(":")
+    if not name or module_name.endswith(".py") or "/" in module_name:
+        raise problem(f"{target!r} is not module:name", "Write it like myapp.rag:ask.")
+    _prefer(root.resolve())
+    try:
+        module = import_module(module_name)
+    except (Exception, SystemExit) as error:
+        raise problem(
+            f"importing {module_name} raised {type(error).__name__}: {error}",
+            f'Make `python -c "import {module_name}"` work in the folder of the config file.',
+        ) from error
+    try:
+        function: Callable[..., Any] = reduce(getattr, name.split("."), module)  # type: ignore[assignment]
+    except AttributeError:
+        public = [key for key, value in vars(module).items() if callable(value) and key[0] != "_"]
+        raise problem(f"{module_name} has no {name!r}", suggest(name, public)) from None
+    if not callable(function):
+        raise problem(f"{target} is a {type(function).__name__}", "Name a function.")
+    return function
+
+
+def _prefer(root: Path) -> None:
+    # Two applications may each have an `app.py`; the second must not be given the first's.
+    for other in _roots - {root}:
+        for name, module in list(sys.modules.items()):
+            top = name.partition(".")[0]
+            file = Path(getattr(module, "__dict__", {}).get("__file__") or "")
+            from_other = file == other / f"{top}.py" or file.is_relative_to(other / top)
+            if from_other and ((root / f"{top}.py").exists() or (root / top).is_dir()):
+                del sys.modules[name]
+    _roots.add(root)
+    if sys.path[:1] != [str(root)]:
+        sys.path.insert(0, str(root))
+    invalidate_caches()

@@ -1,0 +1,98 @@
+"""What a metric is."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from pytest_rageval.model import Case, Question, Response, Score, Verdict
+
+
+class Unscorable(Exception):
+    """The response lacks what the metric needs. The message says what to change."""
+
+
+@dataclass(slots=True)
+class Attempt:
+    """One response to one case."""
+
+    case: Case
+    response: Response
+    refused: bool
+    # Work that several metrics share, kept by whichever needs it first.
+    shared: dict[str, Any]
+
+    @property
+    def answer(self) -> str:
+        return (self.response.answer or "").strip()
+
+    @property
+    def blank(self) -> bool:
+        return not (self.refused or self.answer or self.response.fields)
+
+    @property
+    def unanswered(self) -> bool:
+        """Refused or left empty, where an answer was due."""
+        return (self.refused or self.blank) and not self.case.should_refuse
+
+
+class Pending(NamedTuple):
+    """A score that waits for the judge."""
+
+    question: Question
+    finish: Callable[[Verdict], Score]
+
+
+@dataclass(frozen=True, slots=True)
+class Metric:
+    name: str
+    # The fields of a case that it reads, which scores pair by. Empty when it doesn't apply.
+    reads: Callable[[Case], object]
+    # None only from a user's function, to say that it doesn't apply.
+    score: Callable[[Attempt], float | Score | Pending | None]
+    # What a case needs for it to apply, in a user's words.
+    applies_to: str = "any case"
+    needs_answer: bool = False
+    # Whether refusing could flatter it, so that its gates watch the unanswered share.
+    watches_unanswered: bool = False
+    # The kind of Question that it puts to the judge.
+    judged: str | None = None
+    higher_is_better: bool = True
+    # Whether it lies between 0 and 1.
+    bounded: bool = True
+    # Summed up by this percentile rather than by the mean.
+    percentile: float | None = None
+    k: int | None = None
+    # Change it whenever the same response would score differently.
+    version: str = "1"
+
+    @property
+    def worst(self) -> float | None:
+        """What a case scores when the system raises. An unbounded metric has no worst value."""
+        return float(not self.higher_is_better) if self.bounded else None
+
+    def gain(self, before: float, after: float) -> float:
+        """How much better `after` is; negative when it is worse."""
+        return after - before if self.higher_is_better else before - after
+
+
+def every_case(case: Case) -> bool:
+    return True
+
+
+def answerable(case: Case) -> bool:
+    return not case.should_refuse
+
+
+def accepted_answers(case: Case) -> list[str]:
+    """The expected answer first, then its accepted variants."""
+    answers = [case.expected_answer, *case.accepted_answers]
+    return [] if case.should_refuse else [answer for answer in answers if answer]
+
+
+def passage_texts(response: Response) -> tuple[str, ...]:
+    texts = tuple(passage.text for passage in response.contexts)
+    if any(text.strip() for text in texts):
+        return texts
+    if any(passage.id for passage in response.contexts):
+        raise Unscorable("the passages have ids but no text; return each passage's `text` too")
+    return ()

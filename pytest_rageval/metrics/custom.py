@@ -1,0 +1,95 @@
+"""Users' own metrics: a Python function, or a prompt with its allowed labels."""
+
+import math
+import re
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any
+
+from pytest_rageval.files.jsondata import fingerprint
+from pytest_rageval.metrics.base import Attempt, Metric, Pending, Unscorable, passage_texts
+from pytest_rageval.model import Case, Question, Score, Verdict
+
+PLACEHOLDER = re.compile(r"\{([a-z_]+)\}")
+PLACEHOLDERS: dict[str, Callable[[Attempt], str]] = {
+    "query": lambda attempt: attempt.case.query,
+    "history": lambda attempt: "\n".join(
+        f"{turn.get('role')}: {turn.get('content')}" for turn in attempt.case.history
+    ),
+    "answer": lambda attempt: attempt.answer,
+    "contexts": lambda attempt: "\n\n".join(passage_texts(attempt.response)),
+    "expected_answer": lambda attempt: attempt.case.expected_answer or "",
+    "rubric": lambda attempt: attempt.case.rubric or "",
+}
+_FROM_THE_CASE = ("expected_answer", "rubric")
+
+
+def function_metric(
+    name: str, load: Callable[[], Callable[..., Any]], version: str, *, higher_is_better: bool
+) -> Metric:
+    """`load` imports the function, which takes a case and a response."""
+
+    def reads(case: Case) -> object:
+        unread = ("id", "tags", "meta", "review", "place")
+        return {key: value for key, value in asdict(case).items() if value and key not in unread}
+
+    def score(attempt: Attempt) -> Score | None:
+        function = load()
+        try:
+            value = function(attempt.case, attempt.response)
+            number = None if value is None else float(value)
+        except Exception as error:
+            raise Unscorable(f"{name} raised {type(error).__name__}: {error}") from error
+        if number is None:
+            return None
+        if math.isnan(number) or not 0 <= number <= 1:
+            raise Unscorable(f"{name} returned {value!r}; return a number from 0 to 1, or a bool")
+        return Score(number, unanswered=attempt.unanswered)
+
+    return Metric(
+        name,
+        lambda case: [reads(case)],
+        score,
+        "cases for which its function returns a number",
+        needs_answer=True,
+        watches_unanswered=True,
+        higher_is_better=higher_is_better,
+        version=version,
+    )
+
+
+def prompt_metric(
+    name: str, prompt: str, labels: dict[str, float], *, higher_is_better: bool
+) -> Metric:
+    used = set(PLACEHOLDER.findall(prompt))
+    required = [field for field in _FROM_THE_CASE if field in used]
+    needs_answer = "answer" in used
+
+    def reads(case: Case) -> object:
+        values = [getattr(case, field) for field in required]
+        return all(values) and not case.should_refuse and [True, *values]
+
+    def score(attempt: Attempt) -> Score | Pending:
+        unanswered = needs_answer and attempt.unanswered
+        if unanswered and not attempt.answer:
+            return Score(None, unanswered=True, note="no answer")
+
+        def finish(verdict: Verdict) -> Score:
+            note = f"{verdict.label}: {verdict.reason}"
+            return Score(labels[verdict.label], unanswered=unanswered, note=note)
+
+        # One pass, so that braces in an answer stay text.
+        filled = PLACEHOLDER.sub(lambda match: PLACEHOLDERS[match[1]](attempt), prompt)
+        return Pending(Question("label", prompt=filled, labels=tuple(sorted(labels))), finish)
+
+    return Metric(
+        name,
+        reads,
+        score,
+        f"cases with {' and '.join(required)}" if required else "cases without should_refuse",
+        needs_answer=needs_answer,
+        watches_unanswered=needs_answer,
+        judged="label",
+        higher_is_better=higher_is_better,
+        version=fingerprint([prompt, labels]),
+    )

@@ -1,0 +1,22 @@
+"""What it means for a passage to meet a case's filters."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pytest_rageval.text.normalize import fold
+
+
+def matches(meta: Mapping[str, Any] | None, filters: Mapping[str, Any] | None) -> bool:
+    """A list on either side means "any of". A passage that lacks the key is general, and passes."""
+    if not meta or not filters:
+        return True
+    return all(
+        meta.get(key) is None or wanted is None or not _values(wanted).isdisjoint(_values(meta[key]))
+        for key, wanted in filters.items()
+    )
+
+
+def _values(value: Any) -> set[str]:
+    items = value if isinstance(value, list | tuple | set) else [value]
+    whole = (int(item) if isinstance(item, float) and item.is_integer() else item for item in items)
+    return {fold(str(item)).strip() for item in whole}

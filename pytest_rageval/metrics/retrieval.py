@@ -1,0 +1,159 @@
+"""Metrics of the ranking, with no model. They equal trec_eval's where that is defined."""
+
+from collections.abc import Callable
+from functools import cache
+from math import log2
+from typing import NamedTuple
+
+from pytest_rageval.metrics.base import Attempt, Metric, Unscorable
+from pytest_rageval.metrics.evidence import (
+    EvidenceMode,
+    evidence_of,
+    evidence_ranks,
+    id_ranks,
+    scored_by_quotes,
+)
+from pytest_rageval.metrics.filters import matches
+from pytest_rageval.model import Case, Score
+
+
+class Found(NamedTuple):
+    """Where a case's evidence is. Each piece counts once, at the first rank that holds it."""
+
+    # By rising rank: the grades of the pieces that the passage there adds.
+    hits: list[tuple[int, list[float]]]
+    missed: list[float]
+    total: int
+
+
+def recall(found: Found, k: int) -> float:
+    return sum([len(grades) for rank, grades in found.hits if rank <= k]) / found.total
+
+
+def hit(found: Found, k: int) -> float:
+    return 1.0 if found.hits and found.hits[0][0] <= k else 0.0
+
+
+def precision(found: Found, k: int) -> float:
+    return sum([rank <= k for rank, _ in found.hits]) / k
+
+
+def mrr(found: Found, k: int) -> float:
+    return 1 / found.hits[0][0] if hit(found, k) else 0.0
+
+
+def average_precision(found: Found, k: int) -> float:
+    hits = enumerate(found.hits, 1)
+    return sum([len(new) * seen / rank for seen, (rank, new) in hits if rank <= k]) / found.total
+
+
+def ndcg(found: Found, k: int) -> float:
+    # Pieces that share a passage share one place in the ideal ranking too.
+    gains = [(rank, sum(grades)) for rank, grades in found.hits if rank <= k]
+    beyond = [grade for rank, grades in found.hits if rank > k for grade in grades]
+    ideal = sorted([gain for _, gain in gains] + beyond + found.missed, reverse=True)[:k]
+    best = sum([gain / log2(rank + 1) for rank, gain in enumerate(ideal, 1)])
+    return sum([gain / log2(rank + 1) for rank, gain in gains]) / best
+
+
+FORMULAS: dict[str, Callable[[Found, int], float]] = {
+    "recall": recall,
+    "hit": hit,
+    "precision": precision,
+    "mrr": mrr,
+    "ndcg": ndcg,
+    "map": average_precision,
+}
+
+
+def ranking_metric(family: str, k: int, mode: EvidenceMode) -> Metric:
+    formula = FORMULAS[family]
+
+    def score(attempt: Attempt) -> float:
+        if "found" not in attempt.shared:
+            attempt.shared["found"] = _find(attempt, mode)
+        return formula(attempt.shared["found"], k)
+
+    needs = "cases with expected_evidence_ids or expected_quotes"
+    return Metric(f"{family}@{k}", _evidence_reader(mode), score, needs, k=k)
+
+
+def forbidden_metric(family: str, k: int, mode: EvidenceMode) -> Metric:
+    def score(attempt: Attempt) -> Score:
+        _require_ids(attempt)
+        found = id_ranks(attempt.case.forbidden_evidence_ids, attempt.response.contexts[:k])
+        note = ", ".join(f"{name} came back at rank {rank}" for name, rank in found.items())
+        return Score(float(bool(found)), note=note)
+
+    return Metric(
+        f"{family}@{k}",
+        lambda case: sorted(case.forbidden_evidence_ids),
+        score,
+        "cases with forbidden_evidence_ids",
+        higher_is_better=False,
+        k=k,
+    )
+
+
+def filter_metric(family: str, k: int, mode: EvidenceMode) -> Metric:
+    def score(attempt: Attempt) -> Score:
+        top, filters = attempt.response.contexts[:k], attempt.case.filters
+        if top and not any(passage.meta for passage in top):
+            raise Unscorable("the passages have no `meta` to check the filters against; return it")
+        broken = [passage.id or "a passage" for passage in top if not matches(passage.meta, filters)]
+        note = f"outside the filters: {', '.join(broken)}" if broken else ""
+        return Score(len(broken) / len(top) if top else 0.0, note=note)
+
+    return Metric(
+        f"{family}@{k}",
+        lambda case: case.filters,
+        score,
+        "cases with filters",
+        higher_is_better=False,
+        k=k,
+    )
+
+
+FAMILIES: dict[str, Callable[[str, int, EvidenceMode], Metric]] = {
+    **dict.fromkeys(FORMULAS, ranking_metric),
+    "forbidden": forbidden_metric,
+    "filter_violations": filter_metric,
+}
+
+
+@cache
+def _evidence_reader(mode: EvidenceMode) -> Callable[[Case], object]:
+    # One function for all ranking metrics, so that a case is fingerprinted once for them all.
+    def reads(case: Case) -> object:
+        evidence = evidence_of(case, mode)
+        if scored_by_quotes(case, mode):
+            return sorted(evidence)
+        return {name: float(grade) for name, grade in evidence.items()}
+
+    return reads
+
+
+def _find(attempt: Attempt, mode: EvidenceMode) -> Found:
+    case, passages = attempt.case, attempt.response.contexts
+    evidence, ranks = evidence_of(case, mode), evidence_ranks(case, passages, mode)
+    if not ranks and not scored_by_quotes(case, mode):
+        _require_ids(attempt)
+    elif not ranks and passages and not any(passage.text for passage in passages):
+        raise Unscorable(
+            "the case is scored by its quotes, but the passages have no text; "
+            "return their `text`, or set `evidence: ids`"
+        )
+    by_rank: dict[int, list[float]] = {}
+    for piece, rank in ranks.items():
+        by_rank.setdefault(rank, []).append(evidence[piece])
+    missed = [grade for piece, grade in evidence.items() if piece not in ranks]
+    return Found(sorted(by_rank.items()), missed, len(evidence))
+
+
+def _require_ids(attempt: Attempt) -> None:
+    passages = attempt.response.contexts
+    if passages and not any(passage.id or passage.doc_id for passage in passages):
+        raise Unscorable(
+            "the case names evidence by id, but the passages have no ids; "
+            "return their `id`, or give the case expected_quotes"
+        )
