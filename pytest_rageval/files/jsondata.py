@@ -10,6 +10,16 @@ import orjson
 _OPTIONS = orjson.OPT_NON_STR_KEYS | orjson.OPT_SERIALIZE_NUMPY
 
 
+class WrittenFloat(float):
+    """A number that prints as it was written, in case it is text: section 1.10 is not 1.1."""
+
+    def __init__(self, text: str) -> None:
+        self._text = str(text)
+
+    def __str__(self) -> str:
+        return self._text
+
+
 def dumps(value: object, *, sort_keys: bool = False) -> bytes:
     """UTF-8 JSON on one line. What JSON has no type for is written as text."""
     options = _OPTIONS | orjson.OPT_SORT_KEYS if sort_keys else _OPTIONS
@@ -29,6 +39,8 @@ def fingerprint(value: object, size: int = 16) -> str:
 def _plain(value: Any) -> object:
     if is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in fields(value)}
+    if isinstance(value, float):
+        return float(value)
     if isinstance(value, set | frozenset):
         return sorted(value, key=str)
     return list(value) if isinstance(value, tuple) else str(value)

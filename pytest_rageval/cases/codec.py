@@ -1,0 +1,69 @@
+"""Cases and responses as the plain mappings that we store. Each pair is an exact inverse."""
+
+from dataclasses import fields
+from typing import Any
+
+from pytest_rageval.model import Case, Passage, Response
+
+_CASE_FIELDS = [f.name for f in fields(Case) if f.name not in ("id", "query", "review", "place")]
+_RESPONSE_FIELDS = [f.name for f in fields(Response)]
+# For these an empty value differs from none: "" is an answer, and False is a verdict.
+_OPTIONAL = {f.name for kind in (Case, Response) for f in fields(kind) if f.default is None}
+
+
+def case_to_dict(case: Case) -> dict[str, Any]:
+    """Without empty fields, and without `place`."""
+    data = {"id": case.id, "query": case.query} | _filled(case, _CASE_FIELDS)
+    grades = case.expected_evidence_ids
+    if grades and all(grade == 1 for grade in grades.values()):
+        data["expected_evidence_ids"] = list(grades)
+    if case.review != "accepted":
+        data["review"] = case.review
+    return data
+
+
+def case_from_dict(data: dict[str, Any]) -> Case:
+    case = Case(data.get("query", ""), data.get("id", ""), review=data.get("review", "accepted"))
+    for name in data.keys() & _CASE_FIELDS:
+        setattr(case, name, data[name])
+    if isinstance(evidence := data.get("expected_evidence_ids"), list):
+        case.expected_evidence_ids = dict.fromkeys(evidence, 1.0)
+    return case
+
+
+def response_to_dict(response: Response) -> dict[str, Any]:
+    data = _filled(response, _RESPONSE_FIELDS)
+    # Always there: having retrieved nothing is a response, where a trace with no field is not.
+    data["contexts"] = [_passage_to_dict(passage) for passage in response.contexts]
+    if response.candidates:
+        data["candidates"] = [_passage_to_dict(passage) for passage in response.candidates]
+    return data
+
+
+def response_from_dict(data: dict[str, Any]) -> Response:
+    """Keys that are not a response's, such as a trace's `id` and `query`, are passed over."""
+    response = Response(**{name: data[name] for name in data.keys() & _RESPONSE_FIELDS})
+    response.contexts = [Passage(**passage) for passage in data.get("contexts", ())]
+    response.candidates = [Passage(**passage) for passage in data.get("candidates", ())]
+    return response
+
+
+def _filled(record: Case | Response, names: list[str]) -> dict[str, Any]:
+    return {
+        name: value
+        for name in names
+        if (value := getattr(record, name)) or (value is not None and name in _OPTIONAL)
+    }
+
+
+def _passage_to_dict(passage: Passage) -> dict[str, Any]:
+    data: dict[str, Any] = {"id": passage.id} if passage.id else {}
+    if passage.doc_id is not None:
+        data["doc_id"] = passage.doc_id
+    if passage.text:
+        data["text"] = passage.text
+    if passage.score is not None:
+        data["score"] = passage.score
+    if passage.meta is not None:
+        data["meta"] = passage.meta
+    return data
