@@ -5,6 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from pytest_rageval.config.base import ConfigPath, OneOrMore, Section
+from pytest_rageval.config.local_judge import ModelName
 
 DEFAULT_CHUNK_SIZE = 800
 
@@ -24,7 +25,7 @@ class ReferenceConfig(Section):
     """The most characters that a chunk repeats from the one before."""
     child_size: int = Field(default=200, ge=20)
     """The most characters in a piece that `parent` searches."""
-    embedding_model: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    embedding_model: ModelName = "ibm-granite/granite-embedding-107m-multilingual"
     """A sentence-transformers model, by name or folder."""
     fusion: Literal["weighted", "rrf"] = "weighted"
     """How `hybrid` joins its two searches: by normalised scores or by reciprocal ranks."""
@@ -32,10 +33,12 @@ class ReferenceConfig(Section):
     """The dense search's share in `hybrid`."""
     rerank: bool = False
     """Reorder the candidates with a cross-encoder."""
-    rerank_model: str = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
+    rerank_model: ModelName = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
     """A cross-encoder, by name or folder."""
     candidates: int = Field(default=20, ge=1)
     """Passages found before reranking and the cut to `top_k`."""
+    device: str | None = None
+    """A torch device such as `cpu` or `cuda:1`. By default CUDA where there is one."""
     min_match: float = Field(default=0.4, ge=0, le=1)
     """The extractive answerer refuses when no passage holds this share of the question."""
 

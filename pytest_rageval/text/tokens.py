@@ -24,3 +24,7 @@ def tokenize(text: str) -> list[str]:
             tokens += run
             tokens += map(str.__add__, run, run[1:])
     return tokens
+
+
+def is_cjk(character: str) -> bool:
+    return re.match(f"[{CJK}]", character) is not None

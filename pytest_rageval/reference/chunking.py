@@ -1,0 +1,74 @@
+"""Cutting documents into chunks. A chunk's text is always an exact slice of its document's."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from pytest_rageval.config.reference import DEFAULT_CHUNK_SIZE, ReferenceConfig
+from pytest_rageval.model import Passage
+from pytest_rageval.text.sentences import sentence_spans
+
+Span = tuple[int, int]
+
+# A fenced block is matched too, so that a shell comment inside it is not taken for a heading.
+_FENCE_OR_HEADING = re.compile(
+    r"^(```|~~~)(?s:.*?)(?:^\1|\Z)|^#{1,6}[ \t]+(?P<title>\S.*)$", re.MULTILINE
+)
+
+
+def chunk_document(document: Passage, settings: ReferenceConfig) -> list[Passage]:
+    text, size = document.text, settings.chunk_size or DEFAULT_CHUNK_SIZE
+    parts = [text] if settings.chunking == "size" else _sections(text)
+    pieces = (piece for part in parts for piece in split(part, size, settings.chunk_overlap))
+    doc_id = document.doc_id or document.id
+    return [
+        Passage(f"{document.id}#chunk_{number}", piece, doc_id, meta=document.meta)
+        for number, piece in enumerate(pieces)
+    ]
+
+
+def headings(text: str) -> list[re.Match[str]]:
+    """The Markdown headings, each with its wording in the group `title`."""
+    return [match for match in _FENCE_OR_HEADING.finditer(text) if match["title"]]
+
+
+def _sections(text: str) -> list[str]:
+    """One part a heading. A heading with nothing under it stays with the next."""
+    cuts, body_start = [0], 0
+    for heading in headings(text):
+        if text[body_start : heading.start()].strip():
+            cuts.append(heading.start())
+        body_start = heading.end()
+    return [text[start:end] for start, end in pairwise([*cuts, len(text)])]
+
+
+def split(text: str, size: int, overlap: int = 0) -> list[str]:
+    """Pieces of at most `size` characters that end where a sentence does, if one fits."""
+    text = text.strip()
+    if len(text) <= size:
+        return [text] if text else []
+    # Cutting at sentence starts alone keeps list markers and whatever else lies between sentences.
+    cuts = sorted({0, len(text), *(start for start, _ in sentence_spans(text))})
+    units = [unit for span in pairwise(cuts) for unit in _units(text, *span, size)]
+    pieces: list[str] = []
+    first = 0
+    for index, (start, end) in enumerate(units):
+        if end - units[first][0] > size:
+            pieces.append(text[units[first][0] : units[index - 1][1]])
+            earliest = max(start - overlap, end - size)
+            first = next(i for i in range(first + 1, index + 1) if units[i][0] >= earliest)
+    return [*pieces, text[units[first][0] :]]
+
+
+def _units(text: str, start: int, end: int, size: int) -> Iterator[Span]:
+    """A sentence without its white space; or, if it is longer than a chunk, its words."""
+    sentence = text[start:end]
+    left, right = end - len(sentence.lstrip()), start + len(sentence.rstrip())
+    if right - left <= size:
+        if left < right:
+            yield left, right
+        return
+    for word in re.finditer(r"[^\s，、；]+[，、；]?|\S", sentence):
+        left, right = start + word.start(), start + word.end()
+        step = 1 if right - left > size else size
+        yield from ((at, min(at + step, right)) for at in range(left, right, step))

@@ -1,0 +1,37 @@
+"""The text of a PDF, and a warning for whatever in it has none."""
+
+import logging
+from pathlib import Path
+
+from pytest_rageval.errors import Problem, usage_error
+from pytest_rageval.files.paths import shown
+from pytest_rageval.model import Place
+from pytest_rageval.text.normalize import one_line
+
+_OCR = "If it is a scan, add a text layer with an OCR tool such as ocrmypdf."
+MAX_PAGES_NAMED = 10
+
+
+def read_pdf(path: Path, warnings: list[Problem]) -> str:
+    from pypdf import PdfReader
+
+    place = Place(shown(path))
+    # pypdf logs every flaw that it repairs, without naming the file.
+    logger = logging.getLogger("pypdf")
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        pages = [page.extract_text().strip() for page in PdfReader(path).pages]
+    except Exception as error:  # A damaged file raises almost anything.
+        message = f"the PDF can't be read: {one_line(str(error))}"
+        raise usage_error(message, "Export it again, without a password.", place) from None
+    finally:
+        logger.setLevel(level)
+    blank = [str(number) for number, text in enumerate(pages, 1) if not text]
+    if len(blank) == len(pages):
+        warnings.append(Problem(place, "", "the PDF holds no text, and is not indexed", _OCR))
+    elif blank:
+        named = ", ".join(blank[:MAX_PAGES_NAMED]) + (" ..." if blank[MAX_PAGES_NAMED:] else "")
+        message = f"no text on {len(blank)} of {len(pages)} pages ({named})"
+        warnings.append(Problem(place, "", message, _OCR))
+    return "\n\n".join(filter(None, pages))
