@@ -1,0 +1,135 @@
+"""The servers that are configured for one model, and what a run has learned about them."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import aclosing, asynccontextmanager
+
+from pydantic import SecretStr
+
+from pytest_rageval.config.judges import ServerJudgeConfig
+from pytest_rageval.errors import JudgeError, JudgeUnreachable
+from pytest_rageval.judges.server.connection import Connection, Rejected, Transient
+from pytest_rageval.judges.server.limit import Limit
+from pytest_rageval.judges.server.pool import LONGEST_DELAY, Pool, Server, delay
+from pytest_rageval.judges.server.served import Served, find_served, prefix_cache_counts
+from pytest_rageval.model import JudgeRecord
+
+MOST_CONCURRENCY = 512
+_CHECK_TRIES = 5
+_PREFIX_NOTE = "vLLM's prefix cache held"
+
+
+class Fleet:
+    def __init__(
+        self,
+        urls: Sequence[str],
+        model: str,
+        api_key: SecretStr | None,
+        first_concurrency: int,
+        settings: ServerJudgeConfig,
+        record: JudgeRecord,
+        optional: bool = False,
+    ) -> None:
+        """With `optional`, a server may lack a model list, as some embeddings servers do."""
+        self._connections = [Connection(url, api_key) for url in dict.fromkeys(urls)]
+        self._model = model
+        self._settings = settings
+        self._record = record
+        self._list_is_optional = optional
+        most = settings.concurrency or MOST_CONCURRENCY
+        first = settings.concurrency or first_concurrency
+        self._limits = [Limit(first, most) for _ in self._connections]
+        self.most_in_flight = most * len(self._connections)
+        self.served = Served(model)
+        self._prefix_hits = self._prefix_queries = 0.0
+
+    async def identify(self) -> Served:
+        """The one model that all the servers that answer have."""
+        answers = await asyncio.gather(*map(self._first_check, self._connections))
+        found = {
+            connection.url: answer
+            for connection, answer in zip(self._connections, answers, strict=True)
+            if isinstance(answer, Served)
+        }
+        errors = [answer for answer in answers if isinstance(answer, JudgeError)]
+        for error in errors:
+            if not isinstance(error, JudgeUnreachable):
+                raise error
+        if not found:
+            raise JudgeUnreachable(" ".join(map(str, errors)))
+        if len(set(found.values())) > 1:
+            models = ", ".join(f"{url} has {served.model}" for url, served in found.items())
+            raise JudgeError(f"the judge's servers must serve the same model, but {models}.")
+        for error in errors:
+            self._note(f"One of the judge's servers is down: {error}")
+        self.served = next(iter(found.values()))
+        return self.served
+
+    def pool(self) -> Pool:
+        """For one event loop. Each server gets a new chance, and is checked again."""
+        servers = list(map(Server, self._connections, self._limits))
+        for server in servers:
+            server.limit.pause()
+        settings = self._settings
+        return Pool(servers, self._verify, settings.timeout, settings.retries, self._record)
+
+    @asynccontextmanager
+    async def watching(self, pool: Pool) -> AsyncIterator[None]:
+        """Note how the servers fared over the work inside."""
+        before = await self._prefix_counts(pool)
+        yield
+        lost = [server.down for server in pool.servers if server.down]
+        if len(lost) < len(pool.servers):
+            for error in lost:
+                self._note(f"One of the judge's servers was given up: {error}")
+        for first, last in zip(before, await self._prefix_counts(pool), strict=True):
+            if first and last and last[1] > first[1]:
+                self._prefix_hits += last[0] - first[0]
+                self._prefix_queries += last[1] - first[1]
+        if self._prefix_queries:
+            notes = self._record.notes
+            notes[:] = [note for note in notes if not note.startswith(_PREFIX_NOTE)]
+            rate = self._prefix_hits / self._prefix_queries
+            notes.append(f"{_PREFIX_NOTE} {rate:.0%} of the prompt tokens.")
+
+    async def _prefix_counts(self, pool: Pool) -> list[tuple[float, float] | None]:
+        async def counts(server: Server) -> tuple[float, float] | None:
+            readable = self.served.engine == "vllm" and server.down is None
+            return await prefix_cache_counts(server.connection) if readable else None
+
+        return await asyncio.gather(*map(counts, pool.servers))
+
+    async def _first_check(self, connection: Connection) -> Served | JudgeError:
+        attempt = 0
+        async with aclosing(connection):
+            while True:
+                try:
+                    return await self._find(connection)
+                except Transient as error:
+                    attempt += 1
+                    # A cached run with the server down must not wait for it.
+                    hopeless = error.trouble in ("refused", "timeout")
+                    if hopeless or attempt >= min(_CHECK_TRIES, self._settings.retries + 1):
+                        return error
+                    await asyncio.sleep(min(error.retry_after, LONGEST_DELAY) or delay(attempt - 1))
+                except JudgeError as error:
+                    return error
+
+    async def _verify(self, connection: Connection) -> None:
+        if (now := await self._find(connection)) != self.served:
+            raise JudgeError(
+                f"{connection.url} now serves {now.model} in place of {self.served.model}. "
+                "Run again once it has settled."
+            )
+
+    async def _find(self, connection: Connection) -> Served:
+        try:
+            return await find_served(connection, self._model, self._settings.timeout)
+        except Rejected as error:
+            if self._list_is_optional and error.status in (404, 405):
+                return Served(self._model)
+            raise
+
+    def _note(self, text: str) -> None:
+        if text not in self._record.notes:
+            self._record.notes.append(text)

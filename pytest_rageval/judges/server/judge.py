@@ -1,0 +1,172 @@
+"""The judge of kind `vllm` or `openai`."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from contextlib import aclosing
+from importlib import metadata
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pytest_rageval.config.judges import ServerJudgeConfig
+from pytest_rageval.errors import JudgeError, require_extra
+from pytest_rageval.judges.base import Deliver, Identity
+from pytest_rageval.judges.cache import Cache
+from pytest_rageval.judges.models import model_revision
+from pytest_rageval.judges.server import loop
+from pytest_rageval.judges.server.calls import Call
+from pytest_rageval.judges.server.chat import Chat
+from pytest_rageval.judges.server.embeddings import Embedder
+from pytest_rageval.judges.server.fleet import Fleet
+from pytest_rageval.model import JudgeRecord, Question, Verdict
+
+T = TypeVar("T")
+
+# Raise METHOD when scores stop being comparable with earlier ones: baselines pair by it.
+METHOD = 1
+# Raise PROMPTS with any change to a prompt, a schema or a check. Cached verdicts are found without
+# importing Ragas, so this stands for them in the key.
+PROMPTS = 1
+
+SAMPLING = {"temperature": 0, "top_p": 1, "seed": 0}
+# Where the search for the best concurrency starts.
+FIRST_CONCURRENCY = {"vllm": 64, "openai": 4}
+# Chat calls for one question; context_precision makes one for each context.
+_CALLS = {
+    "faithfulness": 2,
+    "context_recall": 1,
+    "context_precision": 1,
+    "context_relevance": 2,
+    "answer_relevancy": 1,
+    "answer_correctness": 3,
+    "answer_similarity": 0,
+    "answer_grade": 1,
+    "label": 1,
+}
+
+
+class ServerJudge:
+    def __init__(self, settings: ServerJudgeConfig, record: JudgeRecord, cache: Cache) -> None:
+        self._settings = settings
+        self._record = record
+        self._cache = cache
+        first = FIRST_CONCURRENCY[settings.kind]
+        self._chat = Fleet(settings.url, settings.model, settings.api_key, first, settings, record)
+        self._embeddings: Fleet | None = None
+        if url := (embeddings := settings.embeddings).url:
+            self._embeddings = Fleet(
+                [url], embeddings.model, embeddings.api_key, first, settings, record, optional=True
+            )
+        self._identity: Identity | None = None
+
+    def configured(self) -> dict[str, Any]:
+        settings = self._settings
+        return {
+            "model": settings.model,
+            "max_tokens": settings.max_tokens,
+            "extra_body": settings.extra_body,
+            "embeddings": self._local_embeddings(),
+            "versions": [METHOD, PROMPTS],
+        }
+
+    def identify(self) -> Identity:
+        settings = self._settings
+        served = loop.run(self._chat.identify())
+        request: dict[str, Any] = dict(SAMPLING)
+        if served.strict or settings.kind == "vllm":  # hosted APIs reject what they don't know
+            request["chat_template_kwargs"] = {"enable_thinking": False}
+        build = {"prompts": PROMPTS, "max_tokens": settings.max_tokens, "ragas": _ragas_version()}
+        if self._embeddings is None:
+            embeddings = self._local_embeddings()
+            build["embeddings"] = model_revision(settings.embeddings.model)
+        else:
+            embeddings = loop.run(self._embeddings.identify()).model
+        self._identity = Identity(
+            served.model,
+            {"method": METHOD, "request": request | settings.extra_body, "embeddings": embeddings},
+            build,
+        )
+        return self._identity
+
+    def cannot_score(self, metric: str) -> str | None:
+        return None if metric in _CALLS else f"a server judge has no metric {metric!r}"
+
+    def calls_needed(self, questions: Sequence[Question]) -> int:
+        return sum(
+            len(q.contexts) if q.metric == "context_precision" else _CALLS[q.metric]
+            for q in questions
+        )
+
+    def judge(self, questions: Sequence[Question], deliver: Deliver) -> None:
+        require_extra("ragas", "ragas", f"The judge {self._record.name!r}")
+        from pytest_rageval.judges.server.scoring import score
+
+        async def answer(index: int, chat: Chat, embedder: Embedder, rank: int) -> Verdict:
+            return await score(questions[index], chat, embedder, rank)
+
+        order = sorted(range(len(questions)), key=lambda index: prompt_start(questions[index]))
+        loop.run(self._work(order, answer, deliver))
+
+    def complete(
+        self, calls: Sequence[Call[T]], deliver: Callable[[int, T | JudgeError], None]
+    ) -> None:
+        async def answer(index: int, chat: Chat, _: Embedder, rank: int) -> T:
+            return await chat.ask(calls[index], rank)
+
+        order = sorted(range(len(calls)), key=lambda index: calls[index].prompt)
+        loop.run(self._work(order, answer, deliver))
+
+    async def _work(
+        self,
+        order: Iterable[int],
+        answer: Callable[[int, Chat, Embedder, int], Awaitable[T]],
+        deliver: Callable[[int, T | JudgeError], None],
+    ) -> None:
+        assert self._identity is not None
+        pool = self._chat.pool()
+        endpoint = self._embeddings.pool() if self._embeddings else None
+        chat = Chat(
+            pool, self._settings, self._chat.served, self._identity, self._cache, self._record
+        )
+        embedder = Embedder(self._settings.embeddings.model, endpoint)
+        todo = enumerate(order)
+
+        async def worker() -> None:
+            for rank, index in todo:
+                outcome: T | JudgeError
+                try:
+                    outcome = await answer(index, chat, embedder, rank)
+                except JudgeError as error:
+                    outcome = error
+                deliver(index, outcome)
+
+        try:
+            async with aclosing(pool), self._chat.watching(pool), asyncio.TaskGroup() as group:
+                # More than can be in flight, so that a request is always ready to take a slot.
+                for _ in range(2 * self._chat.most_in_flight):
+                    group.create_task(worker())
+                    await asyncio.sleep(0)
+        except ExceptionGroup as failures:
+            raise failures.exceptions[0] from None
+        finally:
+            if endpoint:
+                await endpoint.aclose()
+            self._cache.release()
+
+    def _local_embeddings(self) -> str:
+        name = self._settings.embeddings.model
+        # A folder's path differs from one checkout to the next.
+        return (model_revision(name) or name) if Path(name).is_dir() else name
+
+
+def prompt_start(question: Question) -> tuple[Any, ...]:
+    """Sorting by this puts prompts that begin alike side by side, for the prefix cache."""
+    if question.metric == "faithfulness":  # the one prompt in which the contexts come first
+        return question.metric, question.contexts
+    return question.metric, question.history, question.query, question.contexts, question.prompt
+
+
+def _ragas_version() -> str | None:
+    try:
+        return metadata.version("ragas")
+    except metadata.PackageNotFoundError:
+        return None

@@ -1,0 +1,182 @@
+"""Requests spread over servers of one model, with retries, failover and an early stop."""
+
+import asyncio
+import heapq
+import itertools
+import random
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from pytest_rageval.errors import JudgeError
+from pytest_rageval.judges.server.connection import Connection, Rejected, Transient, Trouble
+from pytest_rageval.judges.server.limit import Limit
+from pytest_rageval.model import JudgeRecord
+
+FIRST_DELAY = 0.1
+LONGEST_DELAY = 8.0
+LONGEST_RETRY_AFTER = 120.0
+# How much of the retries a failure uses up: a hang is slow to wait out, and a closed port final.
+_COST: dict[Trouble, int] = {"broken": 1, "busy": 1, "refused": 2, "timeout": 3}
+# So that a few bad cases can't stop a judge that has `retries: 0`.
+_LEAST_PATIENCE = 4
+
+
+@dataclass(slots=True)
+class Server:
+    connection: Connection
+    limit: Limit
+    in_flight: int = 0
+    # False until it has shown that it serves the model, and again after any lost connection.
+    verified: bool = False
+    verifying: asyncio.Lock = field(default_factory=asyncio.Lock)
+    # Rounds of failures since its last reply, what they cost, and when the last began.
+    failures: int = 0
+    strikes: int = 0
+    failed_at: float = 0.0
+    paused_until: float = 0.0
+    # Why it was given up.
+    down: JudgeError | None = None
+
+
+class Pool:
+    """Lives within one event loop. `verify` raises unless a server has the expected model."""
+
+    def __init__(
+        self,
+        servers: Sequence[Server],
+        verify: Callable[[Connection], Awaitable[None]],
+        timeout: float,
+        retries: int,
+        record: JudgeRecord,
+    ) -> None:
+        self.servers = servers
+        self._verify = verify
+        self._timeout = timeout
+        self._retries = retries
+        self._record = record
+        self._waiting: list[tuple[int, int, asyncio.Future[Server]]] = []
+        self._arrivals = itertools.count()
+
+    async def post(self, route: str, body: Any, rank: int) -> dict[str, Any]:
+        """The reply to one request. Of those that wait, the lowest `rank` goes first."""
+        spent = 0
+        for attempt in itertools.count():
+            server = await self._acquire(rank)
+            try:
+                return await self._try(server, route, body)
+            except Transient as error:
+                # A request that never left is not at fault; the server's strikes end those.
+                spent += 0 if error.trouble == "refused" else _COST[error.trouble]
+                if spent >= (self._retries + 1) * len(self.servers):
+                    tries = f" Tried {attempt + 1} times." if attempt else ""
+                    raise JudgeError(f"{error}{tries}") from None
+            except JudgeError:
+                if server.down is None:
+                    raise
+            finally:
+                server.in_flight -= 1
+                # Later, so that this question's next call can claim its place in the queue.
+                asyncio.get_running_loop().call_later(0.001, self._dispatch)
+            if server.down is None:
+                await asyncio.sleep(delay(attempt))
+        raise AssertionError("unreachable")
+
+    def quote(self, text: str) -> str:
+        for server in self.servers:
+            text = server.connection.quote(text, limit=len(text) + 1)
+        return self.servers[0].connection.quote(text)
+
+    async def aclose(self) -> None:
+        for server in self.servers:
+            await server.connection.aclose()
+
+    async def _try(self, server: Server, route: str, body: Any) -> dict[str, Any]:
+        started, epoch = time.monotonic(), server.limit.epoch
+        server.limit.started(started)
+        connection = server.connection
+        try:
+            await self._ensure_verified(server, started)
+            self._record.requests += 1
+            reply = await connection.json(f"{connection.url}/{route}", self._timeout, body)
+        except Transient as error:
+            self._failed(server, error, started, epoch)
+            raise
+        except Rejected as error:
+            if error.status in (401, 403, 404):
+                server.down = error
+            raise
+        server.failures = server.strikes = 0
+        server.limit.succeeded(time.monotonic(), bool(self._waiting))
+        return reply
+
+    async def _ensure_verified(self, server: Server, started: float) -> None:
+        async with server.verifying:
+            if server.down is not None:
+                raise server.down
+            if server.verified:
+                return
+            if server.failed_at > started:  # the check ahead of this one has just failed
+                raise Transient(f"{server.connection.url} is not answering.", "refused")
+            try:
+                await self._verify(server.connection)
+            except Transient:
+                raise
+            except JudgeError as error:
+                server.down = error
+                raise
+            server.verified = True
+
+    def _failed(self, server: Server, error: Transient, started: float, epoch: int) -> None:
+        now = time.monotonic()
+        # It may be restarting, perhaps with another model; a proxy in front hides the lost link.
+        server.verified = False
+        if error.trouble in ("busy", "timeout"):
+            server.limit.back_off(epoch, 4 if error.trouble == "timeout" else 2)
+        pause = error.retry_after
+        if started >= server.failed_at:  # requests that fail together count once
+            server.failed_at = now
+            server.failures += 1
+            server.strikes += _COST[error.trouble]
+            if server.failures > 1:
+                pause = max(pause, delay(server.failures - 1))
+            if server.strikes > max(self._retries, _LEAST_PATIENCE):
+                server.down = server.down or JudgeError(f"gave up on the judge: {error}")
+        if error.retry_after > LONGEST_RETRY_AFTER:
+            server.down = JudgeError(
+                f"{error} It asks for a wait of {pause:.0f} s; run again then."
+            )
+        elif now + pause > server.paused_until:
+            server.paused_until = now + pause
+            asyncio.get_running_loop().call_later(pause + 0.02, self._dispatch)
+
+    async def _acquire(self, rank: int) -> Server:
+        turn: asyncio.Future[Server] = asyncio.get_running_loop().create_future()
+        heapq.heappush(self._waiting, (rank, next(self._arrivals), turn))
+        self._dispatch()
+        return await turn
+
+    def _dispatch(self) -> None:
+        now = time.monotonic()
+        alive = [server for server in self.servers if server.down is None]
+        while self._waiting:
+            free = [s for s in alive if s.in_flight < s.limit.value and s.paused_until <= now]
+            if alive and not free:
+                return
+            turn = heapq.heappop(self._waiting)[2]
+            if turn.cancelled():
+                continue
+            if not alive:
+                causes = dict.fromkeys(str(server.down) for server in self.servers)
+                turn.set_exception(JudgeError(" ".join(causes)))
+                continue
+            server = min(free, key=lambda s: (s.failures, s.in_flight / s.limit.value))
+            server.in_flight += 1
+            turn.set_result(server)
+
+
+def delay(attempt: int) -> float:
+    # A private generator: the tests around us may have seeded the shared one.
+    jitter = random.SystemRandom().uniform(0.75, 1)
+    return min(FIRST_DELAY * 2.0 ** min(attempt, 20), LONGEST_DELAY) * jitter

@@ -1,0 +1,196 @@
+"""The schema and the checks for each reply that Ragas asks for. Ragas itself trusts any reply."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pytest_rageval.judges.server.calls import Call, Schema, list_of, object_of
+from pytest_rageval.text.claims import split_claims
+from pytest_rageval.text.normalize import squash
+
+REASON: Schema = {"type": "string", "maxLength": 300}
+BINARY: Schema = {"type": "integer", "enum": [0, 1]}
+# Past this, llama.cpp refuses to compile a length limit.
+_LONGEST_BOUND = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    schema: Schema
+    # Raises ValueError for a reply that can't be trusted.
+    check: Callable[[Any], None]
+    stricter: Schema | None = None
+
+
+def ragas_call(prompt: str, reply_model: Any) -> Call[Any]:
+    """The call for one of Ragas's prompts, whose reply is read into its pydantic model."""
+    name = reply_model.__name__
+    if name == "DiscreteResponseModel":
+        rule = _label(reply_model.model_fields["value"].annotation.__args__)
+    else:
+        # The prompt ends with its input as JSON, in which a line break is always escaped.
+        given, _ = json.JSONDecoder().raw_decode(prompt.rpartition("\ninput: ")[2])
+        rule = _RULES[name](given)
+
+    def read(data: Any) -> Any:
+        reply = reply_model.model_validate(data)
+        rule.check(reply)
+        return reply
+
+    return Call(prompt, rule.schema, read, rule.stricter)
+
+
+@dataclass(frozen=True, slots=True)
+class _ClaimBounds:
+    """Limits that no honest list of claims reaches. So one that does may have lost some."""
+
+    fewest: int
+    most: int
+    text: Schema
+
+    @classmethod
+    def of(cls, source: str, question: str) -> "_ClaimBounds":
+        claims = len(split_claims(source))
+        # In bytes, a Chinese text is about as long as its English translation.
+        most = 4 + 2 * claims + len(source.encode()) // 10
+        return cls(min(claims, 1), most, _text(2 * len(source) + len(question) + 200))
+
+    def check(self, claims: Sequence[str]) -> None:
+        if len(claims) < self.fewest:
+            raise ValueError("it lists no statement for a text that makes some")
+        if not all(claim.strip() for claim in claims):
+            raise ValueError("a statement is empty")
+        if len(claims) == self.most:
+            raise ValueError(f"it ran into the limit of {self.most} statements")
+        if any(len(claim) == self.text.get("maxLength") for claim in claims):
+            raise ValueError("a statement ran into the length limit")
+
+
+def _statements(given: dict[str, Any]) -> Rule:
+    bounds = _ClaimBounds.of(given["answer"], given["question"])
+    schema = object_of(statements=list_of(bounds.text, bounds.fewest, bounds.most))
+    return Rule(schema, lambda reply: bounds.check(reply.statements))
+
+
+def _verdicts(given: dict[str, Any]) -> Rule:
+    claims: list[str] = given["statements"]
+
+    def schema(statement: Schema) -> Schema:
+        return object_of(statement=statement, reason=REASON, verdict=BINARY)
+
+    def check(reply: Any) -> None:
+        for item in reply.statements:
+            _check_range("verdict", item.verdict, 1)
+        order = match_claims(claims, [item.statement for item in reply.statements])
+        reply.statements = [reply.statements[index] for index in order]
+        for item, claim in zip(reply.statements, claims, strict=True):
+            item.statement = claim
+
+    count = len(claims)
+    echo = _text(max(map(len, claims)) + 50)
+    pinned = [schema({"type": "string", "enum": [claim]}) for claim in claims]
+    exact = {"type": "array", "prefixItems": pinned, "minItems": count, "maxItems": count}
+    return Rule(
+        object_of(statements=list_of(schema(echo), count, count)),
+        check,
+        object_of(statements=exact),
+    )
+
+
+def match_claims(claims: Sequence[str], echoes: Sequence[str]) -> list[int]:
+    """Which verdict belongs to each claim: by its words, and by its place if it was reworded."""
+    if len(echoes) != len(claims):
+        raise ValueError(f"it gives {len(echoes)} verdicts for {len(claims)} statements")
+    wanted = [squash(claim).rstrip(".") for claim in claims]
+    unclaimed = {index: squash(echo).rstrip(".") for index, echo in enumerate(echoes)}
+    found: dict[int, int] = {}
+    for position, claim in enumerate(wanted):
+        index = next((index for index, echo in unclaimed.items() if echo == claim), None)
+        if index is not None:
+            found[position] = index
+            del unclaimed[index]
+    if any(echo in wanted for echo in unclaimed.values()):
+        raise ValueError("it judges one statement twice and another not at all")
+    reworded = iter(unclaimed)
+    return [found[at] if at in found else next(reworded) for at in range(len(claims))]
+
+
+def _attributions(given: dict[str, Any]) -> Rule:
+    bounds = _ClaimBounds.of(given["answer"], given["question"])
+    item = object_of(statement=bounds.text, reason=REASON, attributed=BINARY)
+
+    def check(reply: Any) -> None:
+        bounds.check([item.statement for item in reply.classifications])
+        if not reply.classifications:
+            raise ValueError("it lists no statement of the answer")
+        for item in reply.classifications:
+            _check_range("attributed", item.attributed, 1)
+
+    return Rule(object_of(classifications=list_of(item, 1, bounds.most)), check)
+
+
+def _usefulness(given: dict[str, Any]) -> Rule:
+    schema = object_of(reason=REASON, verdict=BINARY)
+    return Rule(schema, lambda reply: _check_range("verdict", reply.verdict, 1))
+
+
+def _rating(given: dict[str, Any]) -> Rule:
+    schema = object_of(rating={"type": "integer", "enum": [0, 1, 2]})
+    return Rule(schema, lambda reply: _check_range("rating", reply.rating, 2))
+
+
+def _guessed_question(given: dict[str, Any]) -> Rule:
+    def check(reply: Any) -> None:
+        _check_range("noncommittal", reply.noncommittal, 1)
+        if not reply.question.strip():
+            raise ValueError("the question is empty")
+
+    return Rule(object_of(question=_text(500), noncommittal=BINARY), check)
+
+
+def _classification(given: dict[str, Any]) -> Rule:
+    said, expected = given["answer"], given["ground_truth"]
+    count = len(said)
+    item = object_of(statement=_text(max(map(len, said + expected)) + 50), reason=REASON)
+    missed = list_of(item, 0, len(expected))
+
+    def check(reply: Any) -> None:
+        match_claims(said, [item.statement for item in reply.TP + reply.FP])
+        if len(reply.FN) > len(expected):
+            raise ValueError(f"it finds {len(reply.FN)} of {len(expected)} statements missing")
+
+    either = list_of(item, 0, count)
+    splits = [
+        object_of(TP=list_of(item, tp, tp), FP=list_of(item, count - tp, count - tp), FN=missed)
+        for tp in range(count + 1)
+    ]
+    return Rule(object_of(TP=either, FP=either, FN=missed), check, {"anyOf": splits})
+
+
+def _label(labels: Sequence[str]) -> Rule:
+    # Ragas's own model for this reply already accepts only the labels.
+    schema = object_of(reason=REASON, value={"type": "string", "enum": list(labels)})
+    return Rule(schema, lambda reply: None)
+
+
+def _text(longest: int) -> Schema:
+    # Rounded up, so that the server can reuse the grammars that it has compiled.
+    bound = -(-longest // 250) * 250
+    return {"type": "string"} | ({"maxLength": bound} if bound <= _LONGEST_BOUND else {})
+
+
+def _check_range(name: str, value: int, highest: int) -> None:
+    if not 0 <= value <= highest:
+        raise ValueError(f"{name} is {value}, outside 0 to {highest}")
+
+
+_RULES: dict[str, Callable[[dict[str, Any]], Rule]] = {
+    "StatementGeneratorOutput": _statements,
+    "NLIStatementOutput": _verdicts,
+    "ContextRecallOutput": _attributions,
+    "ContextPrecisionOutput": _usefulness,
+    "ContextRelevanceOutput": _rating,
+    "AnswerRelevanceOutput": _guessed_question,
+    "ClassificationWithReason": _classification,
+}
