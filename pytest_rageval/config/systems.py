@@ -1,12 +1,31 @@
 """The `system:` section: what is being tested."""
 
-from typing import Self
+import re
+from datetime import timedelta
+from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, WithJsonSchema, model_validator
 
 from pytest_rageval.config.base import ConfigPath, OneOrMore, Section
+from pytest_rageval.config.http import HttpConfig
+from pytest_rageval.config.reference import ReferenceConfig
 
-KINDS = ("python", "replay")
+KINDS = ("python", "replay", "http", "reference")
+_DURATION = r"^([0-9]{1,6}(?:\.[0-9]+)?) ?(s|m|h|d|w|(?:second|minute|hour|day|week)s?)$"
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+
+
+def _duration(value: object) -> timedelta:
+    # A bare number could mean seconds or days.
+    match = re.match(_DURATION, str(value).strip())
+    if not match or not float(match[1]):
+        raise ValueError("write a length of time with its unit, such as 90m, 12h or 7d")
+    return timedelta(seconds=float(match[1]) * _SECONDS[match[2][0]])
+
+
+Duration = Annotated[
+    timedelta, BeforeValidator(_duration), WithJsonSchema({"type": "string", "pattern": _DURATION})
+]
 
 
 class SystemConfig(Section):
@@ -16,6 +35,12 @@ class SystemConfig(Section):
     """A callable beside `python` for the runs that need no answer."""
     replay: OneOrMore[ConfigPath] | None = None
     """Recorded traces: a file, a glob or a list."""
+    max_age: Duration | None = None
+    """Beside `replay`: older traces are errors, since they don't exercise today's code."""
+    http: HttpConfig | None = None
+    """A service reached over HTTP."""
+    reference: ReferenceConfig | None = None
+    """The built-in pipeline, on your own documents."""
     timeout: float = Field(default=120, gt=0)
     """Seconds that one case may take."""
     concurrency: int | None = Field(default=None, ge=1)
@@ -31,4 +56,6 @@ class SystemConfig(Section):
             raise ValueError(f"give exactly one of {', '.join(KINDS)}")
         if self.retrieve and not self.python:
             raise ValueError("`retrieve` goes beside `python`")
+        if self.max_age and not self.replay:
+            raise ValueError("`max_age` goes beside `replay`")
         return self

@@ -47,7 +47,7 @@ def is_blank(value: object) -> bool:
 def is_nothing(value: object) -> bool:
     """Blank, or a word for it. For fields where such a word can't be meant as text."""
     if isinstance(value, str):
-        return len(value) < 12 and value.strip().lower() in _NOTHING or value.isspace()
+        return (len(value) < 12 and value.strip().lower() in _NOTHING) or value.isspace()
     return is_blank(value)
 
 
@@ -68,8 +68,8 @@ def as_text(value: object) -> str:
         return str(int(value))
     if (
         isinstance(value, Iterable)
-        or type(value).__str__ is object.__str__
-        and not _is_number(value)
+        or (type(value).__str__ is object.__str__
+        and not _is_number(value))
     ):
         raise BadValue(f"expected text, got {described(value)}", "Give one piece of text.")
     return str(value)

@@ -1,0 +1,108 @@
+"""The `system: {http: ...}` section: a service reached over HTTP."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, Field, field_validator, model_validator
+
+from pytest_rageval.config.base import Section
+from pytest_rageval.errors import suggest
+
+PLACEHOLDER = re.compile(r"\{\{\s*([\w.-]+)\s*\}\}")
+_ASKED = ("query", "id", "filters", "history", "inputs", "messages")
+_RETRIEVED = ("contexts", "context_ids", "context_texts")
+_PATH = re.compile(r"\$?(\.?[^.\[\]]+|\[(-?\d+|\*)\])*+")
+
+
+def _checked_path(path: str) -> str:
+    if not path or not _PATH.fullmatch(path):
+        raise ValueError("not a path into the reply, such as data.answer or choices[0].text")
+    return path
+
+
+ReplyPath = Annotated[str, AfterValidator(_checked_path)]
+
+
+class PassagePaths(Section):
+    """Paths inside one passage. What is left out is found under its usual names."""
+
+    id: ReplyPath | None = None
+    text: ReplyPath | None = None
+    doc_id: ReplyPath | None = None
+    score: ReplyPath | None = None
+    meta: ReplyPath | None = None
+
+
+class Endpoint(Section):
+    url: str
+    """May hold placeholders, such as {{query}}."""
+    method: Literal["GET", "POST", "PUT"] = "POST"
+    headers: dict[str, str] = Field(default_factory=dict, repr=False)
+    """Take secrets from the environment, as in `Bearer ${API_KEY}`."""
+    params: dict[str, Any] | None = None
+    """The query string. A GET sends query={{query}} unless this or the URL says otherwise."""
+    body: dict[str, Any] | list[Any] | None = None
+    """The JSON to send. By default the query, and the filters, history and inputs of a case."""
+    answer: ReplyPath | None = None
+    """Where the answer is in the reply, or in each event of a stream."""
+    contexts: ReplyPath | None = None
+    """Where the ranked list of passages is."""
+    passage: PassagePaths | None = None
+    refused: ReplyPath | None = None
+    fields: ReplyPath | None = None
+    versions: ReplyPath | None = None
+    finish_reason: ReplyPath | None = None
+
+    @field_validator("url")
+    @classmethod
+    def _is_web_address(cls, url: str) -> str:
+        # The message leaves the URL out, since it may hold a key.
+        parts = urlsplit(url.strip())
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+            raise ValueError("must start with http:// or https:// and a host")
+        if "{{" in parts.netloc:
+            raise ValueError("a placeholder can't stand in the host")
+        return url.strip()
+
+    @field_validator("method", mode="before")
+    @classmethod
+    def _any_case(cls, method: object) -> object:
+        return method.upper() if isinstance(method, str) else method
+
+    @field_validator("headers")
+    @classmethod
+    def _can_be_sent(cls, headers: dict[str, str]) -> dict[str, str]:
+        for name, value in headers.items():
+            if not re.fullmatch(r"[\w-]+", name, re.ASCII) or not re.fullmatch(
+                r"[ -~]*", value.strip()
+            ):
+                raise ValueError(f"the header {name!r} must be plain ASCII on one line")
+        return {name: value.strip() for name, value in headers.items()}
+
+    def placeholders(self) -> set[str]:
+        template = repr([self.url, self.params, self.body])
+        return {name.partition(".")[0] for name in PLACEHOLDER.findall(template)}
+
+    def check_placeholders(self, allowed: tuple[str, ...]) -> None:
+        used = self.placeholders()
+        for name in sorted(used - set(allowed)):
+            raise ValueError(f"unknown placeholder {{{{{name}}}}}. {suggest(name, allowed)}")
+        if self.body is not None and self.method == "GET":
+            raise ValueError("a GET has no body: use `params`")
+        if self.body is not None and used.isdisjoint({"query", "messages", "id"}):
+            raise ValueError('the request never sends the question: put "{{query}}" in `body`')
+
+
+class HttpConfig(Endpoint):
+    retrieve: Endpoint | None = None
+    """A separate search endpoint. It is asked first, and alone when no answer is needed."""
+    retries: int = Field(default=2, ge=0, le=10)
+    """Further tries after a failed connection, a 408, a 429 or a 5xx."""
+
+    @model_validator(mode="after")
+    def _placeholders_exist(self) -> Self:
+        self.check_placeholders(_ASKED + _RETRIEVED if self.retrieve else _ASKED)
+        if self.retrieve:
+            self.retrieve.check_placeholders(_ASKED)
+        return self

@@ -1,0 +1,117 @@
+"""A Response from whatever a Python system returns."""
+
+from collections.abc import Iterable, Mapping, Set
+from dataclasses import fields, is_dataclass
+from functools import lru_cache
+from typing import Any
+
+from pytest_rageval.cases.cells import Cell
+from pytest_rageval.cases.columns import Columns, Plan
+from pytest_rageval.cases.responses import OUTPUT_FIELDS, RESPONSE_PARSERS, build_response, settle
+from pytest_rageval.errors import NoResponse
+from pytest_rageval.files.values import BadValue
+from pytest_rageval.model import Case, Response
+
+_SHAPE = 'Return {"answer": ..., "contexts": [{"id": ..., "text": ...}]}, or a list of passages.'
+_COLUMNS = Columns({}, "replay")
+
+
+def to_response(value: object, case: Case | None = None) -> Response:
+    """Raises NoResponse with the fix. `case` tells whether short bare strings are ids or texts."""
+    return parse_response(_as_fields(value), case)
+
+
+def parse_response(found: dict[str, Any], case: Case | None) -> Response:
+    """From raw values under our own field names."""
+    parsed = {}
+    name = "contexts"
+    try:
+        for name, value in found.items():
+            parsed[name] = RESPONSE_PARSERS[name](value, Cell())
+        error = parsed.pop("error", None)
+        if error and not any(parsed.get(key) for key in OUTPUT_FIELDS):
+            raise NoResponse(f"the system reported an error: {error}")
+        name = "contexts"
+        return settle(build_response(parsed), case)
+    except BadValue as bad:
+        raise NoResponse(f"the system's `{name}`: {bad.message}. {bad.fix}") from None
+
+
+def _as_fields(value: Any) -> dict[str, Any]:
+    if isinstance(value, str):
+        return {"answer": value}
+    if isinstance(value, Mapping):
+        return _from_mapping(value)
+    if isinstance(value, Response):
+        return {field.name: getattr(value, field.name) for field in fields(value)}
+    if hasattr(value, "source_nodes"):
+        return _from_llama_index(value)
+    if hasattr(value, "content") and hasattr(value, "response_metadata"):
+        return {"answer": value, "finish_reason": value.response_metadata.get("finish_reason")}
+    if is_dataclass(value):
+        return _from_mapping({field.name: getattr(value, field.name) for field in fields(value)})
+    if hasattr(type(value), "model_fields"):
+        return _from_mapping(dict(value))
+    if isinstance(value, tuple) and hasattr(value, "_asdict"):
+        return _from_mapping(value._asdict())
+    if isinstance(value, tuple) and [type(item) for item in value] == [str, list]:
+        return {"answer": value[0], "contexts": value[1]}
+    if isinstance(value, Set):
+        raise NoResponse("the system returned a set, which has no ranking. Return a list.")
+    if isinstance(value, Iterable) and not isinstance(value, bytes):
+        found = list(value)
+        if iter(value) is value and found and all(isinstance(item, str) for item in found):
+            fix = "Join a streamed answer into one string, or make a list of the passages."
+            raise NoResponse(f"the system returned a stream of strings. {fix}")
+        return {"contexts": found}
+    kind = "None" if value is None else f"a {type(value).__name__}"
+    raise NoResponse(f"the system returned {kind}. {_SHAPE}")
+
+
+def _from_llama_index(value: Any) -> dict[str, Any]:
+    if hasattr(value, "async_response_gen") and not hasattr(value, "response_gen"):
+        fix = "Return `await response.get_response()`."
+        raise NoResponse(f"the system returned an answer that is still streaming. {fix}")
+    if hasattr(value, "response_txt"):
+        value = value.get_response()
+    answer = value.response or "".join(getattr(value, "response_gen", None) or ())
+    if hasattr(answer, "model_dump_json"):
+        return {
+            "answer": answer.model_dump_json(),
+            "fields": answer,
+            "contexts": value.source_nodes,
+        }
+    # LlamaIndex puts these words in place of an answer when it retrieved nothing.
+    return {"answer": "" if answer == "Empty Response" else answer, "contexts": value.source_nodes}
+
+
+def _from_mapping(value: Mapping[Any, Any]) -> dict[str, Any]:
+    plan = _plan(tuple(key for key in value if isinstance(key, str)))
+    found = {name: value[key] for key, name in plan.fields.items() if name in RESPONSE_PARSERS}
+    for key, guess in plan.near_misses.items():
+        if guess in RESPONSE_PARSERS and guess not in found:
+            raise NoResponse(
+                f"the system returned the unknown key {key!r}. Did you mean {guess!r}?"
+            )
+    for first, second in plan.clashes:
+        if (name := plan.fields[first]) in RESPONSE_PARSERS and value[first] != value[second]:
+            fix = f"Name the right one {name!r}."
+            raise NoResponse(f"the system returned both {first!r} and {second!r}. {fix}")
+    if found.keys().isdisjoint(OUTPUT_FIELDS) and not found.get("error"):
+        keys = ", ".join(map(str, value)) or "none"
+        raise NoResponse(f"the system returned no answer or contexts (its keys: {keys}). {_SHAPE}")
+    if found.keys().isdisjoint({"contexts", "context_ids"}):
+        for key in plan.others:
+            if isinstance(value[key], list) and value[key]:
+                fix = "If those are the passages, name the key 'contexts'; if not, add 'contexts': []."
+                raise NoResponse(f"the system returned no contexts, but a list {key!r}. {fix}")
+    if "recorded_at" not in value:
+        found.pop("recorded_at", None)
+    return found
+
+
+@lru_cache(maxsize=256)
+def _plan(keys: tuple[str, ...]) -> Plan:
+    # What a live system calls `answer` is its answer, whatever stands beside it.
+    columns = Columns({"answer": "answer"}, "replay") if "answer" in keys else _COLUMNS
+    return columns.plan(keys, columns.traits(keys))
