@@ -5,6 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from pytest_rageval.config.base import ConfigPath, OneOrMore, Section
+from pytest_rageval.config.judges import ApiKey, BaseUrl
 from pytest_rageval.config.local_judge import ModelName
 
 DEFAULT_CHUNK_SIZE = 800
@@ -18,7 +19,7 @@ class ReferenceConfig(Section):
     top_k: int = Field(default=5, ge=1)
     """Passages returned."""
     chunking: Literal["heading", "size", "none"] | None = None
-    """Default: `heading`. JSONL rows stay whole unless this or `chunk_size` is set."""
+    """Default: `heading`. JSONL rows stay whole unless one of the chunk settings is given."""
     chunk_size: int | None = Field(default=None, ge=20)
     """The most characters in a chunk. Default: 800."""
     chunk_overlap: int = Field(default=0, ge=0)
@@ -41,10 +42,22 @@ class ReferenceConfig(Section):
     """A torch device such as `cpu` or `cuda:1`. By default CUDA where there is one."""
     min_match: float = Field(default=0.4, ge=0, le=1)
     """The extractive answerer refuses when no passage holds this share of the question."""
+    answer_url: BaseUrl | None = Field(default=None, repr=False)
+    """An OpenAI-compatible server, ending in /v1, that answers in place of extraction."""
+    answer_model: str | None = Field(default=None, min_length=1)
+    """The model's name on that server."""
+    api_key: ApiKey | None = None
+    """That server's key. Write "${VAR}"."""
+    max_tokens: int = Field(default=1024, ge=1)
+    """The longest answer from that server."""
 
     @model_validator(mode="after")
-    def _overlap_leaves_room(self) -> Self:
+    def _settings_agree(self) -> Self:
         size = self.chunk_size or DEFAULT_CHUNK_SIZE
         if self.chunk_overlap >= size:
             raise ValueError(f"`chunk_overlap` must be less than `chunk_size` ({size})")
+        if self.chunking == "none" and (self.chunk_size or self.chunk_overlap):
+            raise ValueError("`chunking: none` takes no `chunk_size` or `chunk_overlap`")
+        if bool(self.answer_url) != bool(self.answer_model):
+            raise ValueError("give both `answer_url` and `answer_model`, or neither")
         return self

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from io import BytesIO
 from itertools import count
 from typing import Self
+from zipfile import BadZipFile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -78,7 +79,11 @@ class BM25:
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        with np.load(BytesIO(data), allow_pickle=False) as saved:
-            terms = dict(zip(saved["terms"].tobytes().decode().split(), count()))
-            arrays = saved["starts"], saved["passages"], saved["weights"]
-            return cls(int(saved["size"]), terms, *arrays)
+        """Raises ValueError for damaged data: the archive has checksums."""
+        try:
+            with np.load(BytesIO(data), allow_pickle=False) as saved:
+                terms = dict(zip(saved["terms"].tobytes().decode().split(), count()))
+                arrays = saved["starts"], saved["passages"], saved["weights"]
+                return cls(int(saved["size"]), terms, *arrays)
+        except (BadZipFile, EOFError) as error:
+            raise ValueError(error) from None

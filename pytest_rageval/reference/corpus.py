@@ -44,7 +44,8 @@ class Corpus:
         """The passages that the reference pipeline searches."""
         if settings.chunking == "none":
             return self.documents
-        kept_whole = () if settings.chunking or settings.chunk_size else self.rows
+        asked = settings.chunking or settings.chunk_size or settings.chunk_overlap
+        kept_whole = () if asked else self.rows
         chunks: list[Passage] = []
         for document in self.documents:
             whole = document.id in kept_whole
@@ -55,7 +56,8 @@ class Corpus:
 def read_corpus(sources: Iterable[Path]) -> Corpus:
     """Read folders, files and globs. A file's id is its path in the folder, without the ending."""
     sources = list(sources)
-    corpus, problems = Corpus(), []
+    corpus = Corpus()
+    problems: list[Problem] = []
     places: dict[str, Place] = {}
     for path, name in _files(sources, corpus.warnings):
         is_table = path.suffix.lower() in TABLES
@@ -84,7 +86,7 @@ def read_corpus(sources: Iterable[Path]) -> Corpus:
 
 
 def search_text(passage: Passage) -> str:
-    """What is indexed. A chunk often doesn't name its subject, so its document's title goes first."""
+    """What is indexed. A chunk may not name its subject, so its document's title goes first."""
     title = str((passage.meta or {}).get("title") or "")
     if title in passage.text[: len(title) + 7]:
         return passage.text
