@@ -1,0 +1,94 @@
+"""The metrics that rest on checking one text's claims against another text."""
+
+from collections.abc import Sequence
+
+from pytest_rageval.errors import JudgeError
+from pytest_rageval.judges.local import questions
+from pytest_rageval.judges.local.evidence import Sources
+from pytest_rageval.judges.local.support import Finding, Read, check, claims_of, score
+from pytest_rageval.model import Question, Verdict
+
+# Ragas's weights for facts and for similarity in answer_correctness.
+_FACTS, _SIMILARITY = 0.75, 0.25
+
+
+def faithfulness(question: Question, read: Read) -> Verdict:
+    return _supported(question.answer, question, read)
+
+
+def context_recall(question: Question, read: Read) -> Verdict:
+    return _supported(question.reference, question, read)
+
+
+def context_precision(question: Question, read: Read) -> Verdict:
+    """Average precision, where a passage is useful if it supports a claim of the reference."""
+    if not claims_of(question.reference):
+        return Verdict(None, reason="the expected answer states nothing to check")
+    useful = [
+        rank
+        for rank, context in enumerate(question.contexts, 1)
+        if any(
+            f.supported for f in check(question.reference, question.query, Sources([context]), read)
+        )
+    ]
+    if not useful:
+        return Verdict(0.0, reason="no passage supports the expected answer")
+    precision = sum(found / rank for found, rank in enumerate(useful, 1)) / len(useful)
+    return Verdict(precision, reason=f"useful at rank {', '.join(map(str, useful))}")
+
+
+def answer_correctness(question: Question, read: Read, similarity: float) -> Verdict:
+    """The F1 of the claims that the answer and the reference share, blended with similarity."""
+    expected = _stated_in(question.answer, question.reference, question.query, read)
+    stated = _stated_in(question.reference, question.answer, question.query, read)
+    if not expected or not stated:
+        return Verdict(None, reason="the answer or the expected answer states nothing to check")
+    recall = score(expected)
+    # A sentence that gives a short reference's fact is right, though it says more than "15 days".
+    precision = max(
+        score(stated), sum(f.credit for f in expected) / max(len(stated), len(expected))
+    )
+    facts = 2 * precision * recall / (precision + recall) if recall else 0.0
+    return Verdict(_FACTS * facts + _SIMILARITY * similarity, reason=_missing(expected))
+
+
+def answer_grade(question: Question, read: Read) -> Verdict:
+    """Full marks for stating all of an accepted answer's claims, and half for stating some."""
+    if question.rubric:
+        raise JudgeError(
+            "the embedded judge can't follow a rubric. "
+            "Use a judge of kind vllm or openai, or remove the case's `rubric`."
+        )
+    best = Verdict(None, reason="the expected answer states nothing to check")
+    for reference in (question.reference, *question.accepted):
+        if not (expected := _stated_in(question.answer, reference, question.query, read)):
+            continue
+        found = [finding.supported for finding in expected]
+        grade = 1.0 if all(found) else 0.5 if any(found) else 0.0
+        if best.value is None or grade > best.value:
+            best = Verdict(grade, reason=_missing(expected))
+        if grade == 1:
+            break
+    return best
+
+
+def _supported(text: str, question: Question, read: Read) -> Verdict:
+    if not (findings := check(text, question.query, Sources(question.contexts), read)):
+        return Verdict(None, reason="the text states nothing to check")
+    return Verdict(score(findings), [finding.as_claim() for finding in findings])
+
+
+def _stated_in(source: str, text: str, query: str, read: Read) -> list[Finding]:
+    """The claims of `text`, checked against another answer to the same query."""
+    stated = claims_of(source)
+    said = next((questions.yes_or_no(claim) for claim in claims_of(text)), None)
+    if said is not None and stated and (opening := questions.opens_with(stated[0])) is not None:
+        return [Finding(text, float(said == opening))]
+    if len(stated) == 1 and questions.is_fragment(stated[0]) and said is None:
+        stated.append(questions.answered(query, stated[0]))
+    return check(text, query, Sources(["\n\n".join(stated)]), read)
+
+
+def _missing(expected: Sequence[Finding]) -> str:
+    missing = [finding.text for finding in expected if not finding.supported]
+    return f"the answer does not say: {' '.join(missing)}" if missing else ""

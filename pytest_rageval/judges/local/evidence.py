@@ -1,0 +1,121 @@
+"""Choosing the sentences, from any of the passages, against which a claim is checked."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from pytest_rageval.judges.local.words import Word, content, is_chinese, pieces, size, words
+from pytest_rageval.text.sentences import split_sentences
+
+EVIDENCE_TOKENS = 130
+_SENTENCE_TOKENS = 160
+_MAX_SENTENCES = 5
+# A further sentence has to bring this share of the claim's terms.
+_MIN_GAIN = 0.06
+_QUESTION_WEIGHT = 0.25
+
+Term = str | tuple[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    text: str
+    passage: int
+    words: list[Word]
+    terms: frozenset[Term]
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    # In the order of the passages.
+    sentences: list[Sentence]
+    closest: Sentence
+
+    @property
+    def text(self) -> str:
+        return " ".join(_closed(sentence.text) for sentence in self.sentences)
+
+    @property
+    def words(self) -> list[Word]:
+        return [word for sentence in self.sentences for word in sentence.words]
+
+    def passage_about(self, claim: Sequence[Word]) -> int | None:
+        """The closest sentence's passage, unless it has nothing in common with the claim."""
+        return None if self.closest.terms.isdisjoint(content(claim)) else self.closest.passage
+
+
+def terms(sequence: Iterable[Word]) -> list[Term]:
+    """Content words, and each pair of neighbouring ones."""
+    stems = content(sequence)
+    return [*stems, *pairwise(stems)]
+
+
+class Sources:
+    """Passages, indexed by sentence. Every sentence is searched, however long the passage."""
+
+    def __init__(self, passages: Sequence[str]) -> None:
+        self.passages = passages
+        self.chinese = [is_chinese(passage) for passage in passages]
+        self.sentences = [
+            Sentence(text, index, found, frozenset(terms(found)))
+            for index, passage in enumerate(passages)
+            for sentence in split_sentences(passage)
+            for text in pieces(" ".join(sentence.split()), _SENTENCE_TOKENS)
+            if (found := words(text))
+        ]
+        self.counts = Counter(term for sentence in self.sentences for term in sentence.terms)
+
+    def verbatim(self, claim: Sequence[Word]) -> Sentence | None:
+        """The sentence that the claim repeats whole. A part could have lost its "not" or "if"."""
+        spelling = [word.text.casefold() for word in claim]
+        for sentence in self.sentences:
+            if len(sentence.words) == len(claim) and not sentence.text.endswith(("?", "？")):
+                if [word.text.casefold() for word in sentence.words] == spelling:
+                    return sentence
+        return None
+
+    def evidence(self, claim: Sequence[Word], question: Sequence[Word]) -> Evidence:
+        """The sentences that together cover most of the claim, then their neighbours."""
+        wanted = self._weights(question, _QUESTION_WEIGHT) | self._weights(claim, 1.0)
+        whole = sum(self._weights(claim, 1.0).values())
+        chosen: list[int] = []
+        room = float(EVIDENCE_TOKENS)
+        while len(chosen) < _MAX_SENTENCES:
+            gains = {
+                index: math.fsum(wanted[term] for term in sentence.terms & wanted.keys())
+                for index, sentence in enumerate(self.sentences)
+                if not chosen or (index not in chosen and size(sentence.text) <= room)
+            }
+            best = max(gains, key=gains.__getitem__, default=None)
+            if best is None or (chosen and gains[best] <= _MIN_GAIN * whole):
+                break
+            chosen.append(best)
+            room -= size(self.sentences[best].text)
+            wanted = {t: w for t, w in wanted.items() if t not in self.sentences[best].terms}
+        # What "it" refers to stands in the sentence before, or in the passage's title.
+        closest = self.sentences[chosen[0]]
+        title = next(i for i, s in enumerate(self.sentences) if s.passage == closest.passage)
+        for index in (chosen[0] - 1, title, chosen[0] + 1):
+            if index in chosen or not 0 <= index < len(self.sentences):
+                continue
+            neighbour = self.sentences[index]
+            if neighbour.passage == closest.passage and size(neighbour.text) <= room:
+                chosen.append(index)
+                room -= size(neighbour.text)
+        return Evidence([self.sentences[index] for index in sorted(chosen)], closest)
+
+    def _weights(self, sequence: Sequence[Word], factor: float) -> dict[Term, float]:
+        """A term that few sentences hold points at them more surely. A pair counts half."""
+        return {
+            term: factor
+            * math.log(1 + len(self.sentences) / max(self.counts[term], 1))
+            * (1.0 if isinstance(term, str) else 0.5)
+            for term in terms(sequence)
+        }
+
+
+def _closed(sentence: str) -> str:
+    """A title or a list item has no full stop, and would run into the next sentence."""
+    return f"{sentence}." if sentence[-1].isalnum() else sentence

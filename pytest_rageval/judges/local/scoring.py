@@ -1,0 +1,38 @@
+"""From a question to its verdict, by metric."""
+
+from pytest_rageval.config.local_judge import LocalJudgeConfig
+from pytest_rageval.judges.local import claimed, relevance
+from pytest_rageval.judges.local.entailment import Entailment
+from pytest_rageval.model import Question, Verdict
+
+_BY_ENTAILMENT = {
+    "faithfulness": claimed.faithfulness,
+    "context_recall": claimed.context_recall,
+    "context_precision": claimed.context_precision,
+    "answer_grade": claimed.answer_grade,
+}
+_BY_RELEVANCE = {
+    "context_relevance": relevance.context_relevance,
+    "answer_relevancy": relevance.answer_relevancy,
+    "answer_similarity": relevance.answer_similarity,
+}
+# Machines differ in the sixth digit, and a gate on regressions would count that.
+_DIGITS = 3
+
+
+class Scorer:
+    def __init__(self, settings: LocalJudgeConfig) -> None:
+        self._settings = settings
+        self._read = Entailment(settings.model, settings.device).read
+
+    def verdict(self, question: Question) -> Verdict:
+        if question.metric in _BY_ENTAILMENT:
+            verdict = _BY_ENTAILMENT[question.metric](question, self._read)
+        elif question.metric in _BY_RELEVANCE:
+            verdict = _BY_RELEVANCE[question.metric](question, self._settings)
+        else:
+            similarity = relevance.similarity(question.answer, question.reference, self._settings)
+            verdict = claimed.answer_correctness(question, self._read, similarity)
+        if verdict.value is not None:
+            verdict.value = round(verdict.value, _DIGITS)
+        return verdict
