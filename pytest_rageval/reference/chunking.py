@@ -1,12 +1,14 @@
 """Cutting documents into chunks. A chunk's text is always an exact slice of its document's."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import pairwise
 
 from pytest_rageval.config.reference import DEFAULT_CHUNK_SIZE, ReferenceConfig
 from pytest_rageval.model import Passage
 from pytest_rageval.text.sentences import sentence_spans
+from pytest_rageval.text.tokens import CJK
 
 Span = tuple[int, int]
 
@@ -49,15 +51,26 @@ def split(text: str, size: int, overlap: int = 0) -> list[str]:
         return [text] if text else []
     # Cutting at sentence starts alone keeps list markers and whatever else lies between sentences.
     cuts = sorted({0, len(text), *(start for start, _ in sentence_spans(text))})
-    units = [unit for span in pairwise(cuts) for unit in _units(text, *span, size)]
     pieces: list[str] = []
-    first = 0
-    for index, (start, end) in enumerate(units):
-        if end - units[first][0] > size:
-            pieces.append(text[units[first][0] : units[index - 1][1]])
-            earliest = max(start - overlap, end - size)
-            first = next(i for i in range(first + 1, index + 1) if units[i][0] >= earliest)
-    return [*pieces, text[units[first][0] :]]
+    begin = reached = 0
+    for span in pairwise(cuts):
+        for start, end in _units(text, *span, size):
+            if end - begin > size:
+                pieces.append(text[begin:reached])
+                earliest = max(reached - overlap, end - size, begin + 1)
+                begin = _restart(text, cuts, earliest, reached) or start
+            reached = end
+    return [*pieces, text[begin:]]
+
+
+def _restart(text: str, cuts: list[int], earliest: int, reached: int) -> int | None:
+    """Where an overlap begins: at the first sentence that it has room for, else the first word."""
+    if earliest >= reached:
+        return None
+    if (sentence := cuts[bisect_left(cuts, earliest)]) < reached:
+        return sentence
+    word = re.compile(rf"(?<=\s)\S|(?<=[{CJK}，、；])\w").search(text, earliest, reached)
+    return word.start() if word else None
 
 
 def _units(text: str, start: int, end: int, size: int) -> Iterator[Span]:

@@ -113,7 +113,8 @@ def _folder(folder: Path, warnings: list[Problem]) -> list[Path]:
         path
         for path in sorted(folder.rglob("*"), key=Path.as_posix)
         if not any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts)
-        and not path.is_dir()
+        # A link to a folder is not followed, and is reported with the other files left out.
+        and (path.is_symlink() or not path.is_dir())
     ]
     if others := [path.name for path in files if path.suffix.lower() not in IN_FOLDERS]:
         more = f" and {len(others) - 3} more" if len(others) > 3 else ""

@@ -7,8 +7,10 @@ from pytest_rageval.text.normalize import fold
 # Han, with its extensions, and kana: scripts that put no space between words.
 CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
 _ASCII_WORDS = re.compile(r"[a-z0-9]+")
+# Accents, and the vowel signs of Indic scripts, which `\w` would cut a word at.
+_MARKS = "\u0300-\u036f\u0900-\u0963\u0971-\u0dff"
 # Wide ranges take a millisecond each to compile, so this one waits until it is needed.
-_RUNS = rf"([{CJK}]+)|([^\W_{CJK}]+)"
+_RUNS = rf"([{CJK}]+)|((?:[^\W_{CJK}]|[{_MARKS}])+)"
 
 
 def tokenize(text: str) -> list[str]:
