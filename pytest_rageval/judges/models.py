@@ -44,7 +44,7 @@ def _load(kind: str, name: str, device: str | None) -> Any:
     import sentence_transformers
 
     device = _checked(device)
-    # Given a folder, the libraries ask the hub nothing; given a name, they do even when it's cached.
+    # Given a folder, the libraries ask the hub nothing. Given a name they do, cached or not.
     snapshot = None if is_folder else _snapshot(name)
     failure: Exception | None = None
     # A download that was interrupted leaves a snapshot that only the hub can complete.
@@ -123,7 +123,7 @@ def _hub_cache() -> Path:
 
 
 def _fingerprint(folder: Path) -> str:
-    """By content, so that a copy matches. Large files are sampled: training changes them all over."""
+    """By content, so a copy matches. Large files are sampled: training changes them all over."""
     digest = hashlib.sha256()
     for file in sorted(folder.rglob("*")):
         relative = file.relative_to(folder)

@@ -14,7 +14,8 @@ _SOURCES = (
     rf"(?: in (?:{_NUMBERED}|the (?:\w+ )?{_SOURCE}))?)"
 )
 _CITATION = re.compile(
-    r"\s*(?:\[\^?\d+(?:[,-] ?\d+)*\]|【[^】]{1,40}】(?=\W|$)|\[[\w./-]+(?:#[\w-]+|\.(?:md|pdf|txt))\]"
+    r"\s*(?:\[\^?\d+(?:[,-] ?\d+)*\]|【[^】]{0,12}\d[^】]{0,12}】"
+    r"|\[[\w./-]+(?:#[\w-]+|\.(?:md|pdf|txt))\]"
     rf"|[(\[](?:(?:see|from|source:|as \w+ in|according to) )?{_NUMBERED}[)\]]"
     r"|[(\[（](?:sources?|来源|出处|参见)[:：][^)\]）]{1,80}[)\]）])",
     re.IGNORECASE,
@@ -46,7 +47,7 @@ def split_claims(answer: str) -> list[str]:
     """
     claims, framing = [], []
     for sentence in split_sentences(without_refusal(answer)):
-        text = _plain(sentence)
+        text = plain(sentence)
         if is_courtesy(text):
             continue
         if sentence.startswith("#") or _frames(text):
@@ -57,7 +58,8 @@ def split_claims(answer: str) -> list[str]:
     return list(dict.fromkeys(claims or framing))
 
 
-def _plain(sentence: str) -> str:
+def plain(sentence: str) -> str:
+    """Without list marker, markup, citations and words that only link or attribute it."""
     text = " ".join(sentence.split())
     if marker := LIST_MARKER.match(text):
         text = text[marker.end() :]

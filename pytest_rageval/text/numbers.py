@@ -46,11 +46,13 @@ _SCALE = "(?:[十百万亿]|千(?![米克瓦卡焦赫]))"
 # Words in which the characters of numbers count nothing.
 _CHINESE_WORDS = (
     "[统唯万之同单逐专]一|进一步|一(?:[般些定直样起切旦致律共同并向再边经下]|方面|系列)"
-    "|十分(?![钟之])|十足|零[售件食钱部花]|四[川处周]|[二三]手|第三方|五金"
+    "|(?<![点时])十分(?![钟之])|十足|零[售件食钱部花]|四[川处周]|[二三]手|第三方|五金"
 )
-_CHINESE = re.compile(
+# Left to `re` to compile on first use, which English text never comes to.
+_CHINESE = (
     rf"(?P<word>{_CHINESE_WORDS})|(?P<percent>百分之)?"
-    rf"(?P<number>{_FIGURE} ?{_SCALE}{{1,2}}|(?:{_DIGIT}|十|(?<=百分之)百)(?:{_DIGIT}|{_SCALE}){{0,24}}"
+    rf"(?P<number>{_FIGURE} ?{_SCALE}{{1,2}}"
+    rf"|(?:{_DIGIT}|十|(?<=百分之)百)(?:{_DIGIT}|{_SCALE}){{0,24}}"
     rf"|(?<=百分之){_FIGURE})"
     rf"(?:点(?P<decimals>{_DIGIT}{{1,9}})(?![十刻分])(?P<scale>[万亿]?))?"
 )
@@ -61,7 +63,7 @@ def with_digits(text: str) -> str:
     """With number words and thousands separators as plain digits: "fifteen" and "十五" are "15"."""
     text = _GROUPED.sub(lambda match: match[0].replace(",", ""), text)
     text = _ENGLISH.sub(_english, text)
-    return text if text.isascii() else _CHINESE.sub(_chinese, text)
+    return text if text.isascii() else re.sub(_CHINESE, _chinese, text)
 
 
 def _english(match: re.Match[str]) -> str:

@@ -14,7 +14,7 @@ _CLOSERS = r"""[)\]"'”’」』）】*_]*(?: ?\[\^?\d[\d, -]{0,20}\])*"""
 _END = re.compile(
     rf"[。！？]+{_CLOSERS}"
     rf"|(?<![.!?…])[.!?…]+{_CLOSERS}(?=\s)"
-    r"|(?<=[一-鿿])[.!?](?=[一-鿿])"
+    r"|(?<=[^\x00-\u2e7f])[.!?](?=[^\x00-\u2e7f])"
 )
 _NEXT = re.compile(r"\s*(\S?)")
 _LAST_WORD = re.compile(r"[A-Za-z.]+$")
@@ -76,7 +76,7 @@ def _continues(previous: str, line: str) -> bool:
         return False
     if previous[-1] in ",，、":
         return True
-    if previous[-1] in ".!?:;。！？：；`" or re.match(r"[\w .-]{1,40}[:：]", line):
+    if previous[-1] in ".!?:;。！？：；`" or re.match(r"[\w .-]{1,40}(?:: |：)", line):
         return False
     return len(previous) >= (_WRAPPED_WIDTH // 2 if line[0].islower() else _WRAPPED_WIDTH)
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from pytest_rageval.judges.local.words import Word, content, is_chinese, pieces, size, words
+from pytest_rageval.text.claims import plain
+from pytest_rageval.text.normalize import squash
 from pytest_rageval.text.sentences import split_sentences
 
 EVIDENCE_TOKENS = 130
@@ -66,15 +68,11 @@ class Sources:
             if (found := words(text))
         ]
         self.counts = Counter(term for sentence in self.sentences for term in sentence.terms)
+        self._by_spelling = {_spelling(s.text): s for s in reversed(self.sentences)}
 
-    def verbatim(self, claim: Sequence[Word]) -> Sentence | None:
+    def verbatim(self, claim: str) -> Sentence | None:
         """The sentence that the claim repeats whole. A part could have lost its "not" or "if"."""
-        spelling = [word.text.casefold() for word in claim]
-        for sentence in self.sentences:
-            if len(sentence.words) == len(claim) and not sentence.text.endswith(("?", "？")):
-                if [word.text.casefold() for word in sentence.words] == spelling:
-                    return sentence
-        return None
+        return self._by_spelling.get(_spelling(claim))
 
     def evidence(self, claim: Sequence[Word], question: Sequence[Word]) -> Evidence:
         """The sentences that together cover most of the claim, then their neighbours."""
@@ -114,6 +112,10 @@ class Sources:
             * (1.0 if isinstance(term, str) else 0.5)
             for term in terms(sequence)
         }
+
+
+def _spelling(sentence: str) -> str:
+    return squash(plain(sentence)).rstrip(".!;")
 
 
 def _closed(sentence: str) -> str:

@@ -89,7 +89,7 @@ def _check_claim(claim: str, question: str, sources: Sources, read: Read, direct
 
 def _sentence(claim: str, question: str, sources: Sources, read: Read) -> Finding:
     stated, asked = words(claim), words(question)
-    if copied := sources.verbatim(stated):
+    if copied := sources.verbatim(claim):
         return Finding(claim, 1.0, passage=copied.passage)
     evidence = sources.evidence(stated, asked)
     signals = sentence_signals(stated, asked, sources, evidence, read(evidence.text, claim))
@@ -101,7 +101,7 @@ def _sentence(claim: str, question: str, sources: Sources, read: Read) -> Findin
 
 def _fragment(claim: str, statement: str, question: str, sources: Sources, read: Read) -> Finding:
     stated, asked = words(claim), words(question)
-    if (copied := sources.verbatim(stated)) is not None:
+    if (copied := sources.verbatim(claim)) is not None:
         return Finding(claim, 1.0, passage=copied.passage)
     evidence = sources.evidence(stated, asked)
     signals = fragment_signals(stated, asked, evidence, read(evidence.text, statement))

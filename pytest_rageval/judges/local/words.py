@@ -17,8 +17,8 @@ was were be been being am has have had having will would can could may might sha
 its this that these those there here he she they them his her their we us our you your i me my who
 whom whose which what when where why how also such some any each both other very just too s t re ve
 ll d m while whereas including include includes included well etc e g yes however through using
-的 了 是 在 和 与 及 或 也 都 就 而 等 这 那 其 之 为 以 于 有 个 被 把 将 对 并 且 还 着 吗 呢 它 他 她
-们 你 您 我 可 会 则 所 此 该 但
+的 了 是 在 和 与 及 或 也 都 就 而 等 这 那 其 之 为 以 于 有 个 被 把 将 对 并 且 还 着 吗 呢
+它 他 她 们 你 您 我 可 会 则 所 此 该 但
 """
 _NEGATIONS = "not no never none neither nor without nobody nothing 不 没 未 无 非 勿 禁"
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
@@ -32,7 +32,8 @@ _CJK = re.compile(f"[{CJK}]")
 _CONTRACTED = re.compile(r"\b(?:(can)(?:not|['’]t)|(wo)n['’]t)\b|n['’]t\b", re.IGNORECASE)
 # These look like negations and deny nothing.
 _NOT_NEGATING = re.compile(
-    r"\bnot (?=only|just)|\bno(?=\. ?\d)|不(?=[仅但断过管论同少])|非(?=[常洲])|无(?=[论线数])|未(?=来)",
+    r"\bnot (?=only|just)|\bno(?=\. ?\d)"
+    r"|不(?=[仅但断过管论同少])|非(?=[常洲])|无(?=[论线数])|未(?=来)",
     re.IGNORECASE,
 )
 _ENDING = re.compile(r"(?<=...)(?:ie[sd]|ing|ed|es|ly|(?<!s)s|e|y)$")
