@@ -29,13 +29,13 @@ def load_cases(
 ) -> CaseSet:
     """Read every case, or raise one InputError with all that is wrong.
 
-    `also_replay` says that the files hold the system's responses too, so `answer` is the actual one.
+    `also_replay` says that the files hold the responses too, so `answer` is the actual one.
     """
     mapper = Columns(columns, "both" if also_replay else "cases")
     loaded = CaseSet([], [], [])
     problems: list[Problem] = []
     for path in expand(sources):
-        records = read_records(path, mapper, CASE_PARSERS, _build)
+        records = read_records(path, mapper, CASE_PARSERS, build_case)
         found = records.problems + _missing_queries(records)
         if not found and not records.items:
             fix = 'Add one, such as {"query": "..."}.'
@@ -57,7 +57,7 @@ def derived_id(case: Case) -> str:
     return f"q-{fingerprint(asked, size=6)}"
 
 
-def _build(values: dict[str, Any], others: dict[str, Any], place: Place) -> Case:
+def build_case(values: dict[str, Any], others: dict[str, Any], place: Place) -> Case:
     values.setdefault("query", "")
     answers = values.pop("expected_answer", None)
     case = Case(**values, place=place)

@@ -25,8 +25,10 @@ _NAMES = {
     "query": "question user_input user_query user_question 问题 提问 用户问题 测试问题 查询 問題"
     " | input q questions queries 输入 题目",
     "expected_answer": "ground_truth ground_truth_answer reference_answer expected_output truth"
-    " expected_response gold_answer golden_answer correct_answer ideal_answer 标准答案 参考答案"
-    " 期望答案 预期答案 正确答案 期望回答 预期回答 标准回答 標準答案"
+    " expected_response gold_answer golden_answer correct_answer ideal_answer"
+    " 标准答案 参考答案"
+    " 期望答案 预期答案 正确答案"
+    " 期望回答 预期回答 标准回答 標準答案"
     " | reference ground_truths expected ideal",
     "accepted_answers": "acceptable_answers alternative_answers 可接受答案 其他答案",
     "expected_evidence_ids": "evidence_ids reference_context_ids relevant_ids relevant_doc_ids"
@@ -36,7 +38,8 @@ _NAMES = {
     " expected_contexts 参考上下文 参考原文 原文引用 证据原文 | quotes 引文 原文",
     "forbidden_evidence_ids": "forbidden_ids 禁止证据id",
     "filters": "过滤条件 筛选条件 | filter",
-    "should_refuse": "unanswerable is_impossible 应拒答 应该拒答 是否拒答 是否应拒答 是否应该拒答 | 拒答",
+    "should_refuse": "unanswerable is_impossible 应拒答 应该拒答 是否拒答"
+    " 是否应拒答 是否应该拒答 | 拒答",
     "required_facts": "必含事实 必须包含 | 关键事实",
     "must_not_contain": "禁止包含 不得包含",
     "expected_fields": "期望字段",

@@ -20,6 +20,7 @@ T = TypeVar("T")
 
 # The first line of a file that we wrote, and the newest version of each that we can read.
 HEADERS = {"rageval-run": 1, "rageval-traces": 1}
+TRACES_HEADER = {"format": "rageval-traces", "version": HEADERS["rageval-traces"]}
 _TEXT_COLUMNS = ("retrievedcontexts", "retrievalcontext", "expectedanswer")
 
 
@@ -154,7 +155,8 @@ class _Reader:
             if not is_filled(values[first]):
                 values[first] = values[second]
             elif is_filled(values[second]) and values[first] != values[second]:
-                fix = f"Say which one to read, as in `columns: {{{self._mapping.columns[first]}: {first}}}`."
+                target = self._mapping.columns[first]
+                fix = f"Say which one to read, as in `columns: {{{target}: {first}}}`."
                 raise usage_error(f"{first!r} and {second!r} name one field and differ", fix, place)
         for column, target, parser, cell in steps.parse:
             try:

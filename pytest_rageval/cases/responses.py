@@ -59,7 +59,7 @@ def _looks_like_id(text: str) -> bool:
 
 
 def settle(response: Response, case: Case | None) -> Response:
-    """Decide whether short phrases such as "Leave Policy" are ids or texts, by what the case expects."""
+    """Decide by what the case expects whether phrases such as "Leave Policy" are ids or texts."""
     if not (_undecided(response.contexts) or _undecided(response.candidates)):
         return response
     settled = Response(*(getattr(response, name) for name in Response.__slots__))

@@ -105,4 +105,6 @@ class HttpConfig(Endpoint):
         self.check_placeholders(_ASKED + _RETRIEVED if self.retrieve else _ASKED)
         if self.retrieve:
             self.retrieve.check_placeholders(_ASKED)
+            if self.contexts or self.passage:
+                raise ValueError("with `retrieve`, `contexts` and `passage` go inside it")
         return self

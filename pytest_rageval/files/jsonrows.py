@@ -68,6 +68,7 @@ def _unusual_line(line: str, number: int, source: Source) -> dict[str, Any] | No
 def read_json(source: Source) -> Iterator[Row]:
     text = read_text(source.path)
     documents = list(parse_documents(text, source))
+    spans: dict[KeyPath, Span]
     if len(documents) > 1:
         # What `jq` prints: one object after another, each on many lines.
         spans = {(index,): span for index, (_, span) in enumerate(documents)}
@@ -117,6 +118,11 @@ def spans_of(text: str, start: int, path: KeyPath = ()) -> dict[KeyPath, Span]:
         spans[(*path, key)] = Span(at, end)
         at, index = _skip(text, end), index + 1
     return spans
+
+
+def object_spans(text: str, start: int) -> dict[str, Span]:
+    """The span of each value of the object that opens at `start`."""
+    return {str(path[0]): span for path, span in spans_of(text, start).items() if len(path) == 1}
 
 
 def _line_of_fault(text: str, start: int) -> int:

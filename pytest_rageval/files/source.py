@@ -40,6 +40,11 @@ class Source:
         if len(self.problems) >= MAX_PROBLEMS:
             raise InputError()
 
+    def warn(self, line: int, message: str, fix: str) -> None:
+        """Only the first of a kind, since a warning is shown on every run."""
+        if all(warning.fix != fix for warning in self.warnings) or not line:
+            self.warnings.append(Problem(Place(self.name, line), "", message, fix))
+
     def error(self, line: int, message: str, fix: str) -> InputError:
         """A fault that nothing can be read past."""
         return InputError(Problem(Place(self.name, line), "", message, fix))

@@ -66,10 +66,8 @@ def as_text(value: object) -> str:
         return str(value).lower()
     if isinstance(value, float) and value.is_integer() and not isinstance(value, WrittenFloat):
         return str(int(value))
-    if (
-        isinstance(value, Iterable)
-        or (type(value).__str__ is object.__str__
-        and not _is_number(value))
+    if isinstance(value, Iterable) or (
+        type(value).__str__ is object.__str__ and not _is_number(value)
     ):
         raise BadValue(f"expected text, got {described(value)}", "Give one piece of text.")
     return str(value)

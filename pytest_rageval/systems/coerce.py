@@ -18,11 +18,20 @@ _COLUMNS = Columns({}, "replay")
 
 def to_response(value: object, case: Case | None = None) -> Response:
     """Raises NoResponse with the fix. `case` tells whether short bare strings are ids or texts."""
-    return parse_response(_as_fields(value), case)
+    return parse_response(response_fields(value), case)
+
+
+def to_trace_response(value: object) -> Response:
+    """With ids and texts not yet told apart where only the case can tell: replay does that."""
+    return _parsed(response_fields(value))
 
 
 def parse_response(found: dict[str, Any], case: Case | None) -> Response:
     """From raw values under our own field names."""
+    return settle(_parsed(found), case)
+
+
+def _parsed(found: dict[str, Any]) -> Response:
     parsed = {}
     name = "contexts"
     try:
@@ -32,12 +41,13 @@ def parse_response(found: dict[str, Any], case: Case | None) -> Response:
         if error and not any(parsed.get(key) for key in OUTPUT_FIELDS):
             raise NoResponse(f"the system reported an error: {error}")
         name = "contexts"
-        return settle(build_response(parsed), case)
+        return build_response(parsed)
     except BadValue as bad:
         raise NoResponse(f"the system's `{name}`: {bad.message}. {bad.fix}") from None
 
 
-def _as_fields(value: Any) -> dict[str, Any]:
+def response_fields(value: Any) -> dict[str, Any]:
+    """The raw values in `value`, under our field names."""
     if isinstance(value, str):
         return {"answer": value}
     if isinstance(value, Mapping):
@@ -103,7 +113,7 @@ def _from_mapping(value: Mapping[Any, Any]) -> dict[str, Any]:
     if found.keys().isdisjoint({"contexts", "context_ids"}):
         for key in plan.others:
             if isinstance(value[key], list) and value[key]:
-                fix = "If those are the passages, name the key 'contexts'; if not, add 'contexts': []."
+                fix = "Name the passages 'contexts', or add an empty list under that name."
                 raise NoResponse(f"the system returned no contexts, but a list {key!r}. {fix}")
     if "recorded_at" not in value:
         found.pop("recorded_at", None)

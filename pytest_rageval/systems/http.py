@@ -1,0 +1,222 @@
+"""A system behind an HTTP endpoint, or behind one that retrieves and one that generates."""
+
+import os
+import re
+import time
+from typing import Any
+
+import httpx
+
+from pytest_rageval.config.http import Endpoint, HttpConfig
+from pytest_rageval.config.systems import SystemConfig
+from pytest_rageval.errors import NoResponse
+from pytest_rageval.files.jsondata import dumps
+from pytest_rageval.model import Case, Response
+from pytest_rageval.systems.base import System
+from pytest_rageval.systems.coerce import parse_response
+from pytest_rageval.systems.replies import passages_at, read_reply
+from pytest_rageval.systems.template import fill, fill_url, values_of
+from pytest_rageval.text.normalize import one_line
+
+DEFAULT_CONCURRENCY = 4
+MAX_REPLY_BYTES = 64 * 1024 * 1024
+FIRST_DELAY = 0.25
+_TRANSIENT = (408, 429, 500, 502, 503, 504)
+_SECRET_NAME = re.compile("auth|key|token|secret|pass|cookie|credential", re.IGNORECASE)
+_FIXES = {
+    401: "Check the key in `headers`.",
+    403: "Check the key in `headers`.",
+    404: "Check `url`.",
+    405: "Check `method`.",
+    400: "Check `body` against what the service expects.",
+    422: "Check `body` against what the service expects.",
+}
+
+
+def http_system(settings: SystemConfig) -> System:
+    if settings.http is None:
+        raise ValueError("not an http system")
+    concurrency = settings.concurrency or DEFAULT_CONCURRENCY
+    service = _Service(settings.http, settings.timeout, concurrency)
+    retrieve = service.retrieve if settings.http.retrieve else None
+    return System(service.ask, retrieve, concurrency, close=service.close)
+
+
+class _Transient(Exception):
+    def __init__(self, message: str, delay: float = 0) -> None:
+        super().__init__(message)
+        self.delay = delay
+
+
+class _Service:
+    def __init__(self, config: HttpConfig, timeout: float, concurrency: int) -> None:
+        self._config, self._timeout = config, timeout
+        self._secrets = _secrets(config)
+        self._client = httpx.Client(
+            limits=httpx.Limits(max_connections=None, max_keepalive_connections=2 * concurrency),
+            # A proxy from the environment can't reach this machine's own ports.
+            mounts={f"all://{host}": None for host in ("localhost", "127.0.0.1", "[::1]")},
+        )
+
+    def close(self) -> None:
+        self._client.close()
+
+    def retrieve(self, case: Case) -> Response:
+        return self._search(case, time.monotonic() + self._timeout)[0]
+
+    def ask(self, case: Case) -> Response:
+        deadline = time.monotonic() + self._timeout
+        values = values_of(case)
+        if self._config.retrieve is None:
+            response, _, seconds = self._call(self._config, case, values, deadline)
+            response.timings["total"] = seconds
+            return response
+        found, values["contexts"] = self._search(case, deadline)
+        values["context_ids"] = [passage.id for passage in found.contexts]
+        values["context_texts"] = [passage.text for passage in found.contexts]
+        response, _, seconds = self._call(self._config, case, values, deadline)
+        # Otherwise a run that only retrieves would score other passages than a full one.
+        response.contexts, response.candidates = found.contexts, found.candidates
+        response.versions = found.versions | response.versions
+        total = found.timings["total"] + seconds
+        response.timings = found.timings | response.timings | {"generate": seconds, "total": total}
+        return response
+
+    def _search(self, case: Case, deadline: float) -> tuple[Response, Any]:
+        endpoint = self._config.retrieve or self._config
+        response, raw, seconds = self._call(endpoint, case, values_of(case), deadline)
+        if raw is None and not response.contexts:
+            raise NoResponse(f"{self._name(endpoint)} gave no passages. Set `retrieve.contexts`.")
+        response.answer = None
+        response.timings |= {"retrieve": seconds, "total": seconds}
+        return response, raw
+
+    def _call(
+        self, endpoint: Endpoint, case: Case, values: dict[str, Any], deadline: float
+    ) -> tuple[Response, Any, float]:
+        """The response, its passages as the service gave them, and the time of the last try."""
+        try:
+            text, content_type, seconds = self._with_retries(endpoint, values, deadline)
+            found = read_reply(text, content_type, endpoint)
+            raw = (found["contexts"] or []) if "contexts" in found else None
+            if raw:
+                found["contexts"] = passages_at(raw, endpoint.passage)
+            return parse_response(found, case), raw, seconds
+        except NoResponse as error:
+            raise NoResponse(f"{self._name(endpoint)}: {self._hide(str(error))}") from None
+
+    def _with_retries(
+        self, endpoint: Endpoint, values: dict[str, Any], deadline: float
+    ) -> tuple[str, str, float]:
+        tries = 0
+        while True:
+            tries += 1
+            started = time.monotonic()
+            try:
+                return *self._send(endpoint, values, deadline), time.monotonic() - started
+            except _Transient as error:
+                delay = max(error.delay, FIRST_DELAY * 2 ** (tries - 1))
+                if tries > self._config.retries or time.monotonic() + delay >= deadline:
+                    raise NoResponse(
+                        f"{error} ({tries} {'try' if tries == 1 else 'tries'})"
+                    ) from None
+                time.sleep(delay)
+
+    def _send(self, endpoint: Endpoint, values: dict[str, Any], deadline: float) -> tuple[str, str]:
+        late = f"no whole reply within {self._timeout:g} s. Raise `timeout` if it needs longer."
+        try:
+            request = self._request(endpoint, values, max(deadline - time.monotonic(), 0.001))
+            reply = self._client.send(request, stream=True)
+            try:
+                body = bytearray()
+                for chunk in reply.iter_bytes():
+                    body += chunk
+                    if len(body) > MAX_REPLY_BYTES:
+                        raise NoResponse(f"the reply is larger than {MAX_REPLY_BYTES:,} bytes")
+                    if time.monotonic() > deadline:
+                        raise NoResponse(late)
+            finally:
+                reply.close()
+        except httpx.TimeoutException:
+            raise NoResponse(late) from None
+        except httpx.ConnectError as error:
+            raise _Transient(f"can't connect: {error}. Is the service running?") from None
+        except (httpx.NetworkError, httpx.RemoteProtocolError) as error:
+            raise _Transient(f"the connection broke: {error}") from None
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise NoResponse(f"the request failed: {error}") from None
+        if not reply.is_success:
+            raise self._refusal(reply, body.decode(errors="replace"))
+        try:
+            text = body.decode(reply.encoding or "utf-8").lstrip("\ufeff")
+        except UnicodeDecodeError:
+            raise NoResponse(f"the reply is not valid {reply.encoding}") from None
+        # Before anything is cut or stored: an answer or an error may repeat a key.
+        return self._hide(text), reply.headers.get("content-type", "").lower()
+
+    def _request(self, endpoint: Endpoint, values: dict[str, Any], seconds: float) -> httpx.Request:
+        url = httpx.URL(fill_url(endpoint.url, values))
+        params, body = fill(endpoint.params or {}, values), fill(endpoint.body, values)
+        if body is None and not endpoint.placeholders():
+            extras = ("filters", "history", "inputs")
+            default = {"query": values["query"]} | {k: values[k] for k in extras if values[k]}
+            if endpoint.method == "GET":
+                params = default | params
+            else:
+                body = default | ({"contexts": values["contexts"]} if "contexts" in values else {})
+        if params:
+            url = url.copy_merge_params({key: _parameter(value) for key, value in params.items()})
+        headers = httpx.Headers({} if body is None else {"content-type": "application/json"})
+        # A key meant for one host is never sent to another.
+        main = httpx.URL(fill_url(self._config.url, values | {"context_texts": []}))
+        if (url.scheme, url.netloc) == (main.scheme, main.netloc):
+            headers.update(self._config.headers)
+        headers.update(endpoint.headers)
+        content = None if body is None else dumps(body)
+        return self._client.build_request(
+            endpoint.method, url, content=content, headers=headers, timeout=seconds
+        )
+
+    def _refusal(self, reply: httpx.Response, text: str) -> Exception:
+        status = reply.status_code
+        message = f"HTTP {status}: {one_line(self._hide(text), 200) or reply.reason_phrase}"
+        if status in _TRANSIENT:
+            wait = reply.headers.get("retry-after", "")
+            return _Transient(message, float(wait) if wait.isdecimal() else 0)
+        if reply.has_redirect_location:
+            target = reply.headers["location"].partition("?")[0]
+            return NoResponse(f"HTTP {status}: it redirects to {target}. Set `url` to that.")
+        return NoResponse(f"{message}. {_FIXES[status]}" if status in _FIXES else message)
+
+    def _name(self, endpoint: Endpoint) -> str:
+        """The endpoint without its login and query string."""
+        scheme, _, rest = endpoint.url.partition("?")[0].partition("://")
+        return self._hide(f"{endpoint.method} {scheme}://{rest.rpartition('@')[2]}")
+
+    def _hide(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, "***")
+        return text
+
+
+def _parameter(value: Any) -> Any:
+    items = value if isinstance(value, list) else [value]
+    return dumps(value).decode() if any(isinstance(x, dict | list) for x in items) else value
+
+
+def _secrets(config: HttpConfig) -> list[str]:
+    """The keys that the requests carry, since services echo them in errors."""
+    endpoints = [config, *([config.retrieve] if config.retrieve else [])]
+    written = "".join(dumps([e.url, e.headers, e.params, e.body]).decode() for e in endpoints)
+    found = {
+        value.strip()
+        for name, value in os.environ.items()
+        if _SECRET_NAME.search(name)
+        if value.strip() in written
+    }
+    for endpoint in endpoints:
+        for name, value in endpoint.headers.items():
+            if value and _SECRET_NAME.search(name):
+                found.add(value.split()[-1])
+    # A short one is a placeholder such as "none", and hiding it would change the answers.
+    return sorted((secret for secret in found if len(secret) >= 8), key=len, reverse=True)

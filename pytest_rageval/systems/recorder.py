@@ -1,0 +1,95 @@
+"""Recording replayable traces from inside an application."""
+
+import logging
+import os
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from pytest_rageval.cases import cells
+from pytest_rageval.cases.codec import response_to_dict
+from pytest_rageval.cases.records import TRACES_HEADER
+from pytest_rageval.errors import NoResponse
+from pytest_rageval.files.jsondata import dumps
+from pytest_rageval.files.values import BadValue
+from pytest_rageval.systems.coerce import to_trace_response
+
+LOCK_SECONDS = 10
+_log = logging.getLogger("pytest_rageval")
+
+
+class Recorder:
+    """Appends one trace for each question to a JSONL file that `replay:` reads.
+
+    Any number of threads and processes may record to one file.
+    """
+
+    def __init__(
+        self, path: str | os.PathLike[str], versions: Mapping[str, object] | None = None
+    ) -> None:
+        """`versions` is stamped on every trace, such as {"index": "2026-03", "prompt": "v7"}."""
+        self._path = Path(path).absolute()
+        self._versions = {name: str(version) for name, version in (versions or {}).items()}
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+
+    def record(
+        self,
+        query: str,
+        response: object,
+        *,
+        id: str | int | None = None,
+        filters: Mapping[str, Any] | None = None,
+        history: Sequence[Mapping[str, str]] | None = None,
+        inputs: Mapping[str, Any] | None = None,
+    ) -> None:
+        """Record what a Python system may return, or the exception that it raised.
+
+        Recording must not break the application, so a failure is logged and not raised.
+        """
+        asked = {"id": id, "query": query, "filters": filters, "history": history, "inputs": inputs}
+        try:
+            trace = {
+                name: parsed
+                for name, value in asked.items()
+                if (parsed := cells.CASE_PARSERS[name](value, cells.Cell()))
+            }
+            if not trace.keys() & {"id", "query"}:
+                raise BadValue("the query is empty", "Give the question, or an id.")
+            self._append(dumps(trace | self._outcome(response)) + b"\n")
+        except BadValue as bad:
+            _log.warning("No trace was recorded: %s. %s", bad.message, bad.fix)
+        except (OSError, ValueError, RecursionError) as error:
+            _log.warning("No trace was recorded in %s: %s", self._path, error)
+
+    def _outcome(self, value: object) -> dict[str, Any]:
+        outcome: dict[str, Any]
+        if isinstance(value, BaseException):
+            outcome = {"error": f"{type(value).__name__}: {value}"}
+        else:
+            try:
+                outcome = response_to_dict(to_trace_response(value))
+            except NoResponse as error:
+                # Kept, so that replay fails on it rather than fall back on an older trace.
+                _log.warning("The trace holds no response: %s", error)
+                outcome = {"error": str(error)}
+        if versions := self._versions | outcome.get("versions", {}):
+            outcome["versions"] = versions
+        return {"recorded_at": datetime.now(UTC).isoformat(timespec="milliseconds")} | outcome
+
+    def _append(self, line: bytes) -> None:
+        # Opened anew each time, so that neither a fork nor log rotation leaves a stale handle.
+        lock = FileLock(self._path.with_name(f".{self._path.name}.lock"), timeout=LOCK_SECONDS)
+        with lock, self._path.open("a+b", buffering=0) as stream:
+            size = stream.seek(0, os.SEEK_END)
+            if size == 0:
+                line = dumps(TRACES_HEADER) + b"\n" + line
+            else:
+                stream.seek(-1, os.SEEK_END)
+                # A writer that was killed midway must not spoil this line too.
+                line = line if stream.read(1) == b"\n" else b"\n" + line
+            if stream.write(line) != len(line):
+                stream.truncate(size)
+                raise OSError("the disk is full")

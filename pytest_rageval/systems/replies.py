@@ -1,0 +1,225 @@
+"""The fields of a response, from a service's reply: one JSON value, or a stream of events."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+from pytest_rageval.cases import names
+from pytest_rageval.cases.responses import RESPONSE_PARSERS
+from pytest_rageval.config.http import Endpoint, PassagePaths
+from pytest_rageval.errors import NoResponse
+from pytest_rageval.files.limits import TOO_DEEP, too_deep
+from pytest_rageval.systems.coerce import response_fields
+from pytest_rageval.text.normalize import one_line
+
+_MISSING: Any = object()
+_STEP = re.compile(r"\[(-?\d+|\*)\]|([^.\[\]]+)")
+_PATHS = ("answer", "contexts", "refused", "fields", "versions", "finish_reason")
+_CHAT = {"answer": "choices[0].message.content", "finish_reason": "choices[0].finish_reason"}
+# Where an event holds its piece of the answer, when the config doesn't say.
+_PIECES = ("choices[0].delta.content", "delta", "token", "answer", "response", "content", "text")
+_TEXT_EVENTS = ("message", "token", "delta", "answer", "chunk", "content", "text", "data")
+
+
+def read_reply(text: str, content_type: str, endpoint: Endpoint) -> dict[str, Any]:
+    """Raw values under our field names. Raises NoResponse."""
+    if "event-stream" in content_type or text.startswith(("data:", "event:")):
+        found = _from_events(list(_server_sent_events(text)), endpoint)
+    elif "ndjson" in content_type or "jsonl" in content_type:
+        lines = [line for line in text.split("\n") if line.strip()]
+        found = _from_events([("message", line) for line in lines], endpoint)
+    elif (reply := _json(text)) is not _MISSING:
+        found = _from_json(reply, endpoint)
+    elif content_type.startswith("text/plain") and not (endpoint.answer or endpoint.contexts):
+        found = {"answer": text}
+    else:
+        raise NoResponse(f"the reply is not JSON: {one_line(text) or 'it is empty'}")
+    return found
+
+
+def select(value: Any, path: str) -> Any:
+    """The part of `value` at a path such as hits[*].id, or _MISSING."""
+    return _walk(value, [index or key for index, key in _STEP.findall(path.removeprefix("$"))])
+
+
+def passages_at(found: Any, paths: PassagePaths | None) -> Any:
+    """Each passage under our names, by the `passage:` paths."""
+    if paths is None or not isinstance(found, list):
+        return found
+    passages = []
+    for item in found:
+        passage = dict(item) if isinstance(item, dict) else {}
+        for name, path in paths.model_dump(exclude_none=True).items():
+            value = select(item, path)
+            if value is _MISSING and name in ("id", "text"):
+                raise _no_such(f"passage.{name}", path, item)
+            passage.pop(path, None)
+            passage[name] = None if value is _MISSING else value
+        passages.append(passage)
+    return passages
+
+
+def _walk(value: Any, steps: list[str]) -> Any:
+    for at, step in enumerate(steps):
+        if isinstance(value, list) and step == "*":
+            items = [_walk(item, steps[at + 1 :]) for item in value]
+            return _MISSING if any(item is _MISSING for item in items) else items
+        if isinstance(value, list) and re.fullmatch(r"-?\d+", step):
+            value = value[int(step)] if -len(value) <= int(step) < len(value) else _MISSING
+        elif isinstance(value, dict):
+            value = value.get(step, _MISSING)
+        else:
+            return _MISSING
+    return value
+
+
+def _from_json(reply: Any, endpoint: Endpoint) -> dict[str, Any]:
+    paths = {name: path for name in _PATHS if (path := getattr(endpoint, name))}
+    if "answer" not in paths and select(reply, _CHAT["answer"]) is not _MISSING:
+        paths = _CHAT | paths
+    is_mapped = "answer" in paths or "contexts" in paths
+    found = _by_name(reply, paths) if is_mapped else response_fields(reply)
+    for name, path in paths.items():
+        value = select(reply, path)
+        if value is not _MISSING:
+            found[name] = value
+        elif name in ("answer", "contexts"):
+            _check_for_error(reply)
+            raise _no_such(name, path, reply)
+    return found
+
+
+def _by_name(reply: Any, paths: dict[str, str]) -> dict[str, Any]:
+    """The fields that a reply gives under a known name, beside those that have a path."""
+    used = {re.split(r"[.\[]", path.lstrip("$."))[0] for path in paths.values()}
+    found = {}
+    for key, value in reply.items() if isinstance(reply, dict) else ():
+        name, rank = names.meaning(key) or ("", 0)
+        name = name.rstrip("?")
+        fits = {"answer": str, "contexts": list}.get(name)
+        sure = isinstance(value, fits) if fits else rank == names.OWN
+        if name in RESPONSE_PARSERS and sure and key not in used and value is not None:
+            found[name] = value
+    return found
+
+
+def _server_sent_events(text: str) -> Iterator[tuple[str, str]]:
+    for block in re.sub(r"\r\n?", "\n", text).split("\n\n"):
+        lines = [line.partition(":") for line in block.split("\n")]
+        data = [value.removeprefix(" ") for name, _, value in lines if name == "data"]
+        kind = next((value.strip() for name, _, value in lines if name == "event"), "message")
+        if data and data != ["[DONE]"]:
+            yield kind, "\n".join(data)
+
+
+def _from_events(events: list[tuple[str, str]], endpoint: Endpoint) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    pieces: list[str] = []
+    paths = {"finish_reason": _CHAT["finish_reason"]}
+    paths |= {name: path for name in _PATHS[1:] if (path := getattr(endpoint, name))}
+    for kind, data, event in _decoded(events):
+        if kind == "error":
+            raise NoResponse(f"the stream reported an error: {one_line(data, 200)}")
+        _check_for_error(event)
+        # A path may start with the event's name, as `sources` does for "event: sources".
+        named = {kind: event}
+        for name, value in (_by_name(named, {}) | _by_name(event, {})).items():
+            if name != "answer" and name not in paths and (value or name not in found):
+                found[name] = value
+        for name, path in paths.items():
+            value = _first(select(event, path), select(named, path))
+            if name == "contexts" and isinstance(value, dict):
+                found.setdefault(name, []).append(value)
+            elif value is not _MISSING and (value or name not in found):
+                found[name] = value
+        if isinstance(piece := _piece(kind, event, endpoint.answer), str):
+            pieces.append(piece)
+    for name, seen in (("answer", bool(pieces)), ("contexts", "contexts" in found)):
+        if not seen and (path := getattr(endpoint, name)):
+            raise NoResponse(f"no event of the stream has `{name}: {path}`. Correct the path.")
+    if not pieces and "contexts" not in found:
+        raise NoResponse("no answer was found in the stream. Set `answer` to its path in an event.")
+    return found | {"answer": _joined(pieces)} if pieces else found
+
+
+def _decoded(events: list[tuple[str, str]]) -> Iterator[tuple[str, str, Any]]:
+    values = [_json(data) for _, data in events]
+    # In a stream of bare words, `15` and `"yes"` are words too.
+    bare = any(
+        kind in _TEXT_EVENTS and data.strip() and not isinstance(value, dict | list | str)
+        for (kind, data), value in zip(events, values, strict=True)
+    )
+    for (kind, data), value in zip(events, values, strict=True):
+        if value is _MISSING and re.match(r'\{\s*"', data):
+            raise NoResponse(f"an event of the stream is cut off or not JSON: {one_line(data)}")
+        structured = isinstance(value, dict) or (
+            isinstance(value, list) and kind not in _TEXT_EVENTS
+        )
+        yield kind, data, value if structured or not (bare or value is _MISSING) else data
+
+
+def _piece(kind: str, event: Any, path: str | None) -> Any:
+    if path:
+        found = _first(select(event, path), select({kind: event}, path))
+        return found if found != "" or not isinstance(event, str) else _MISSING
+    # Status lines and a model's reasoning come as events of other kinds.
+    if kind not in _TEXT_EVENTS:
+        return _MISSING
+    if isinstance(event, dict) and event.get("type", "text") not in _TEXT_EVENTS:
+        return _MISSING
+    if isinstance(event, str):
+        return event
+    return next((text for each in _PIECES if isinstance(text := select(event, each), str)), None)
+
+
+def _joined(pieces: list[str]) -> str:
+    """Some services send the whole answer so far in each event, or all of it again at the end."""
+    pieces = [piece for piece in pieces if piece]
+    if len(pieces) > 2 and pieces[-1] != pieces[0]:
+        growing = all(after.startswith(before) for before, after in pairwise(pieces))
+        if growing or "".join(pieces[:-1]).strip() == pieces[-1].strip():
+            return pieces[-1]
+    return "".join(pieces)
+
+
+def _first(*values: Any) -> Any:
+    return next(
+        (value for value in values if value is not _MISSING and value is not None), _MISSING
+    )
+
+
+def _json(text: str) -> Any:
+    try:
+        value = json.loads(text, strict=False)
+    except ValueError:
+        return _MISSING
+    except RecursionError:
+        raise NoResponse(f"the reply is {TOO_DEEP}") from None
+    if too_deep(value):
+        raise NoResponse(f"the reply is {TOO_DEEP}")
+    return value
+
+
+def _check_for_error(reply: Any) -> None:
+    if isinstance(reply, dict) and (
+        reply.get("error") or "error" in (reply.get("type"), reply.get("event"))
+    ):
+        raise NoResponse(
+            f"the service reported an error: {one_line(str(reply.get('error') or reply), 200)}"
+        )
+
+
+def _no_such(name: str, path: str, value: Any) -> NoResponse:
+    has = one_line(", ".join(_outline(value)), 200) or "nothing"
+    return NoResponse(f"the reply has nothing at `{name}: {path}`. It has: {has}")
+
+
+def _outline(value: Any, path: str = "") -> Iterator[str]:
+    """The paths that a reply does have, to choose from."""
+    if isinstance(value, dict) and value and path.count(".") < 2:
+        for key, item in value.items():
+            yield from _outline(item, f"{path}.{key}" if path else key)
+    else:
+        yield (path or "$") + (" (a list)" if isinstance(value, list) else "")

@@ -1,0 +1,66 @@
+"""Filling a request template. What is filled in is never read again, so a query stays text."""
+
+import re
+from typing import Any
+from urllib.parse import quote
+
+from pytest_rageval.config.http import PLACEHOLDER
+from pytest_rageval.files.jsondata import dumps
+from pytest_rageval.model import Case
+
+_ABSENT = object()
+
+
+def values_of(case: Case) -> dict[str, Any]:
+    """What a template may use of a case: never its expected values."""
+    return {
+        "query": case.query,
+        "id": case.id,
+        "filters": case.filters,
+        "history": case.history,
+        "inputs": case.inputs,
+        "messages": [*case.history, {"role": "user", "content": case.query}],
+    }
+
+
+def fill(template: Any, values: dict[str, Any]) -> Any:
+    """A placeholder that stands alone keeps its type, and is left out if the case has no value."""
+    if isinstance(template, dict):
+        filled = {key: fill(item, values) for key, item in template.items()}
+        return {key: item for key, item in filled.items() if item is not _ABSENT}
+    if isinstance(template, list):
+        items: list[Any] = []
+        for item in template:
+            # So that a system message can stand before the conversation.
+            alone = isinstance(item, str) and PLACEHOLDER.fullmatch(item)
+            spread = alone and alone[1] in ("messages", "history")
+            items += fill(item, values) if spread else [fill(item, values)]
+        return [item for item in items if item is not _ABSENT]
+    if not isinstance(template, str):
+        return template
+    if alone := PLACEHOLDER.fullmatch(template):
+        return _look_up(alone[1], values)
+    return PLACEHOLDER.sub(lambda match: _as_text(match, values), template)
+
+
+def fill_url(url: str, values: dict[str, Any]) -> str:
+    # Dots too: a query of ".." must not climb the path.
+    return PLACEHOLDER.sub(lambda m: quote(_as_text(m, values), safe="").replace(".", "%2E"), url)
+
+
+def _look_up(name: str, values: dict[str, Any]) -> Any:
+    value: Any = values
+    for key in name.split("."):
+        if not isinstance(value, dict) or key not in value:
+            return _ABSENT
+        value = value[key]
+    return value
+
+
+def _as_text(match: re.Match[str], values: dict[str, Any]) -> str:
+    value = _look_up(match[1], values)
+    if match[1] == "context_texts":
+        return "\n\n".join(value)
+    if value is _ABSENT:
+        return ""
+    return value if isinstance(value, str) else dumps(value).decode()
