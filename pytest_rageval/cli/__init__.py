@@ -1,1 +1,46 @@
-"""The `rageval` command."""
+"""The `rageval` command: a thin shell over the functions that the plugin uses."""
+
+from typing import Any
+
+import typer
+from typer.core import TyperGroup
+
+from pytest_rageval.cli import cache, serve
+from pytest_rageval.errors import InputError, JudgeError
+from pytest_rageval.text.normalize import printable
+
+_EXIT_STATUS = {InputError: 4, JudgeError: 75, OSError: 75}
+
+
+class _ReadableErrors(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (InputError, JudgeError, OSError) as error:
+            typer.echo(f"ERROR: {printable(str(error))}", err=True)
+            status = next(code for kind, code in _EXIT_STATUS.items() if isinstance(error, kind))
+            raise typer.Exit(status) from None
+
+
+app = typer.Typer(
+    cls=_ReadableErrors,
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+
+@app.callback()
+def _about() -> None:
+    """Tools around the RAG quality gate. The gate itself is `pytest --rag-gate`."""
+
+
+app.command()(serve.serve)
+app.add_typer(cache.app, name="cache")
+
+
+def main() -> None:
+    app(prog_name="rageval")

@@ -23,7 +23,9 @@ def latency_metric(percentile: str, stage: str | None) -> Metric:
             return timings[stage or "total"]
         if timings and not stage:
             return sum(timings.values())
-        raise Unscorable(f"the response has no `timings` entry for {stage or 'total'!r}; return one")
+        raise Unscorable(
+            f"the response has no `timings` entry for {stage or 'total'!r}; return one"
+        )
 
     return Metric(
         f"latency_p{percentile}" + (f".{stage}" if stage else ""),

@@ -11,7 +11,9 @@ def matches(meta: Mapping[str, Any] | None, filters: Mapping[str, Any] | None) -
     if not meta or not filters:
         return True
     return all(
-        meta.get(key) is None or wanted is None or not _values(wanted).isdisjoint(_values(meta[key]))
+        meta.get(key) is None
+        or wanted is None
+        or not _values(wanted).isdisjoint(_values(meta[key]))
         for key, wanted in filters.items()
     )
 

@@ -100,7 +100,9 @@ def filter_metric(family: str, k: int, mode: EvidenceMode) -> Metric:
         top, filters = attempt.response.contexts[:k], attempt.case.filters
         if top and not any(passage.meta for passage in top):
             raise Unscorable("the passages have no `meta` to check the filters against; return it")
-        broken = [passage.id or "a passage" for passage in top if not matches(passage.meta, filters)]
+        broken = [
+            passage.id or "a passage" for passage in top if not matches(passage.meta, filters)
+        ]
         note = f"outside the filters: {', '.join(broken)}" if broken else ""
         return Score(len(broken) / len(top) if top else 0.0, note=note)
 

@@ -17,6 +17,8 @@ class System:
     retrieve: Ask | None = None
     # Cases asked at once, unless the config says otherwise. Sync calls run in threads.
     concurrency: int = 1
+    # Seconds that one case may take.
+    timeout: float = 120
     # Recorded responses are looked up, not produced: no timeout, and their own timings stand.
     recorded: bool = False
     close: Callable[[], None] = lambda: None

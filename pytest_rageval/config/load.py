@@ -1,0 +1,211 @@
+"""Reading thresholds.yaml, with all of its problems at once."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pytest_rageval.config.checking import Checked, Source
+from pytest_rageval.config.gates import Gate
+from pytest_rageval.config.judges import JUDGE_CONFIGS
+from pytest_rageval.config.resolving import resolve_gates, resolve_metrics
+from pytest_rageval.config.schema import CONFIG_VERSION, Settings
+from pytest_rageval.config.systems import SystemConfig
+from pytest_rageval.errors import InputError, Problem, suggest, usage_error
+from pytest_rageval.files.paths import expand, shown
+from pytest_rageval.files.yamldata import load_yaml
+from pytest_rageval.metrics.base import Metric
+from pytest_rageval.metrics.registry import find_metric, nearest_metric
+from pytest_rageval.model import Place
+
+_CHECKED_APART = ("system", "systems", "judges", "metrics", "gates")
+# The name of the system under `system:`.
+UNNAMED = ""
+
+
+@dataclass(frozen=True)
+class Config:
+    path: Path
+    source: Source
+    # The file's content, with variables not yet filled in.
+    raw: dict[str, Any]
+    settings: Settings
+    gates: list[Gate]
+    own_metrics: dict[str, Metric | None]
+    judges: dict[str, Checked[Any]]
+    systems: dict[str, Checked[SystemConfig]]
+
+    @property
+    def root(self) -> Path:
+        return self.path.parent
+
+    @property
+    def cases(self) -> list[Path]:
+        return self.settings.cases
+
+    @property
+    def cache(self) -> Path:
+        return self.settings.cache
+
+    @property
+    def judge(self) -> str | None:
+        """The default judge: the one named, or else the only one."""
+        return self.settings.judge or (next(iter(self.judges)) if len(self.judges) == 1 else None)
+
+    @property
+    def system(self) -> str | None:
+        """The default system's name; None when it comes from the `rag_system` fixture."""
+        named = self.raw.get("system")
+        return named if isinstance(named, str) else next(iter(self.systems), None)
+
+    @property
+    def corpus(self) -> list[Path]:
+        """The documents, where they are known."""
+        system = self.systems[self.system].value if self.system is not None else None
+        reference = system.reference if system else None
+        return self.settings.corpus or (reference.corpus if reference else [])
+
+    @property
+    def is_own_replay(self) -> bool:
+        """Whether the cases' file also holds the traces."""
+        systems = [system.value for system in self.systems.values() if system.value]
+        replays = [path for system in systems for path in system.replay or ()]
+        try:
+            return not _files(replays).isdisjoint(_files(self.cases))
+        except InputError:  # reported when the missing file is read
+            return not set(replays).isdisjoint(self.cases)
+
+    def judge_settings(self, name: str | None = None) -> Any:
+        name = name or self.judge
+        if name is None:
+            fix = "Add `judge: local` for the embedded judge, or name one of `judges`."
+            raise InputError(self.source.problem(("judge",), "no judge is chosen", fix))
+        if name not in self.judges:
+            place = self.source.place(("judges",))
+            raise usage_error(f"unknown judge {name!r}", suggest(name, self.judges), place)
+        return self.judges[name].use()
+
+    def system_settings(self, name: str | None = None) -> SystemConfig | None:
+        name = self.system if name is None else name
+        if name is not None and name not in self.systems:
+            fix = suggest(name, filter(None, self.systems))
+            raise usage_error(f"unknown system {name!r}", fix, self.source.place(("systems",)))
+        return None if name is None else self.systems[name].use()
+
+    def metric(self, name: str) -> Metric:
+        metric = self.own_metrics.get(name) or find_metric(name, self.settings.evidence)
+        if metric is None:
+            raise usage_error(f"unknown metric {name!r}", nearest_metric(name, self.own_metrics))
+        return metric
+
+
+def load_config(path: Path) -> Config:
+    config, problems = read_config(path)
+    if config is None or problems:
+        raise InputError(*problems)
+    return config
+
+
+def read_config(path: Path) -> tuple[Config | None, list[Problem]]:
+    """As much of the config as is sound, so that the files it names can be checked as well."""
+    if not path.is_file():
+        fix = "Run `rageval init` to write one, or name the right file."
+        raise usage_error("no such config file", fix, Place(shown(path)))
+    raw, lines = load_yaml(path)
+    path = path.absolute()
+    source = Source(path.parent, shown(path), lines)
+    if not isinstance(raw, dict):
+        fix = "Start with `cases:`, `system:` and `gates:`, or run `rageval init`."
+        raise InputError(source.problem((), "this holds no settings", fix))
+    # A key with nothing after it, as when its lines are commented out, is unset.
+    raw = {key: value for key, value in raw.items() if value is not None}
+    _check_version(raw, source)
+
+    settings, problems = _check_top_level(raw, source)
+    judges = _check_judges(raw, source, problems)
+    systems = _check_systems(raw, source, problems)
+    own = resolve_metrics(_mapping(raw, "metrics"), source, problems)
+    written = raw["gates"] if isinstance(raw.get("gates"), list) else []
+    mode = settings.evidence if settings else "quotes"
+    gates = resolve_gates(written, own, mode, judges, source, problems)
+    if settings and settings.judge and settings.judge not in judges:
+        message = f"unknown judge {settings.judge!r}"
+        problems.append(source.problem(("judge",), message, suggest(settings.judge, judges)))
+    problems.sort(key=lambda problem: problem.place.line)
+    if settings is None:
+        return None, problems
+    return Config(path, source, raw, settings, gates, own, judges, systems), problems
+
+
+def _files(sources: list[Path]) -> set[Path]:
+    return {path.resolve() for path in expand(sources)}
+
+
+def _check_version(raw: dict[str, Any], source: Source) -> None:
+    version = str(raw.get("version", CONFIG_VERSION)).removesuffix(".0")
+    if version.isdecimal() and int(version) > CONFIG_VERSION:
+        message = f"this is format version {version}, newer than this pytest-rageval can read"
+        raise InputError(source.problem(("version",), message, "Upgrade pytest-rageval."))
+    if version == str(CONFIG_VERSION):
+        raw["version"] = CONFIG_VERSION
+
+
+def _check_top_level(raw: dict[str, Any], source: Source) -> tuple[Settings | None, list[Problem]]:
+    shapes = {
+        key: _shape_of(value) if key in _CHECKED_APART else value for key, value in raw.items()
+    }
+    checked = source.check(Settings, shapes, ())
+    problems = checked.problems + checked.unset
+    if checked.value is None:
+        known = {key: value for key, value in shapes.items() if key in Settings.model_fields}
+        checked = source.check(Settings, known, ())
+    return checked.value, problems
+
+
+def _shape_of(section: Any) -> Any:
+    if isinstance(section, dict):
+        return dict.fromkeys(section)
+    return [None] * len(section) if isinstance(section, list) else section
+
+
+def _mapping(raw: dict[str, Any], key: str) -> dict[str, Any]:
+    section = raw.get(key)
+    return {str(k): v for k, v in section.items()} if isinstance(section, dict) else {}
+
+
+def _check_judges(
+    raw: dict[str, Any], source: Source, problems: list[Problem]
+) -> dict[str, Checked[Any]]:
+    sections = _mapping(raw, "judges")
+    if raw.get("judge") == "local":
+        sections.setdefault("local", {"kind": "local"})
+    judges: dict[str, Checked[Any]] = {}
+    for name, section in sections.items():
+        key = ("judges", name)
+        kind = str(section.get("kind", "")) if isinstance(section, dict) else ""
+        if kind in JUDGE_CONFIGS:
+            judges[name] = source.check(JUDGE_CONFIGS[kind], section, key)
+        else:
+            message = f"unknown kind {kind!r}" if kind else "missing"
+            problem = source.problem((*key, "kind"), message, suggest(kind, JUDGE_CONFIGS))
+            judges[name] = Checked(None, [problem], [])
+        problems += judges[name].problems
+    return judges
+
+
+def _check_systems(
+    raw: dict[str, Any], source: Source, problems: list[Problem]
+) -> dict[str, Checked[SystemConfig]]:
+    systems = {}
+    default = raw.get("system")
+    if default is not None and not isinstance(default, str):
+        systems[UNNAMED] = source.check(SystemConfig, default, ("system",))
+    for name, section in _mapping(raw, "systems").items():
+        systems[name] = source.check(SystemConfig, section, ("systems", name))
+    if isinstance(default, str) and default not in systems:
+        fix = suggest(default, systems) if systems else f"Write `system: {{python: {default}}}`."
+        systems[default] = Checked(
+            None, [source.problem(("system",), f"{default!r} is not among `systems`", fix)], []
+        )
+    for system in systems.values():
+        problems += system.problems
+    return systems

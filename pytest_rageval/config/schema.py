@@ -1,0 +1,62 @@
+"""The top level of thresholds.yaml."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field
+
+from pytest_rageval.config.base import ConfigPath, OneOrMore, Section
+from pytest_rageval.metrics.evidence import EvidenceMode
+
+CONFIG_VERSION = 1
+DEFAULT_NAME = "thresholds.yaml"
+
+
+class AdviceConfig(Section):
+    low_recall: float = Field(default=0.70, ge=0, le=1)
+    """Below this recall, the advice is to fix retrieval first."""
+    high_recall: float = Field(default=0.80, ge=0, le=1)
+    """From this recall on, low faithfulness points at generation."""
+    low_faithfulness: float = Field(default=0.85, ge=0, le=1)
+    """Below this, faithfulness is low."""
+
+
+class Settings(Section):
+    """The sections typed `Any` are checked one by one, so that all their problems show at once."""
+
+    version: Literal[1] = 1
+    """The version of this file's format."""
+    cases: OneOrMore[ConfigPath] = Field(min_length=1)
+    """Ground truth: a file, a glob or a list."""
+    columns: dict[str, str] = {}
+    """Column names that don't map by themselves, as `field: column`."""
+    evidence: EvidenceMode = "quotes"
+    """What scores a case that has both quotes and ids."""
+    corpus: OneOrMore[ConfigPath] | None = None
+    """The documents, so that evidence which has left them is noticed."""
+    baseline: ConfigPath = Field(default=Path("baseline.jsonl"), validate_default=True)
+    """The accepted scores, meant for git."""
+    system: Any = None
+    """The system under test, or the name of one among `systems`."""
+    systems: dict[str, Any] = {}
+    """Named variants of the system."""
+    repeats: int = Field(default=1, ge=1, le=100)
+    """How many times a system that varies is asked each case."""
+    judge: str | None = None
+    """The default among `judges`."""
+    judges: dict[str, Any] = {}
+    """Judges by name."""
+    labels: OneOrMore[ConfigPath] | None = None
+    """People's labels, for the `judge_agreement` gate."""
+    cache: ConfigPath = Field(default=Path(".rageval/cache"), validate_default=True)
+    """The folder of cached verdicts."""
+    smoke: int = Field(default=10, ge=1)
+    """How many cases the smoke subset has."""
+    keep_runs: int = Field(default=20, ge=0)
+    """How many runs are kept under .rageval/runs."""
+    advice: AdviceConfig = AdviceConfig.model_construct()
+    """The levels at which the advice changes."""
+    metrics: dict[str, Any] = {}
+    """Your own metrics, by name."""
+    gates: list[Any] = Field(min_length=1)
+    """What is measured, and the limits."""

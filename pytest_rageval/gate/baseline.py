@@ -1,0 +1,134 @@
+"""The baseline: accepted scores by case, and how a run updates them."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NotRequired, TypedDict
+
+from pytest_rageval.files.jsondata import fingerprint
+from pytest_rageval.metrics.base import Metric
+from pytest_rageval.model import Response, Result, Run
+
+_JUDGED_BY = " by "
+_HALF = 8  # hex digits in each half of a response's hash
+
+
+class Stored(TypedDict):
+    # None for a case that was left unanswered.
+    value: float | None
+    key: str
+    # The hash of the part of the response that the metric read.
+    response: str
+    unanswered: NotRequired[bool]
+
+
+class Entry(TypedDict):
+    id: str
+    query: str
+    tags: list[str]
+    answer: NotRequired[str]
+    refused: NotRequired[bool]
+    retrieved: list[str]
+    versions: NotRequired[dict[str, str]]
+    # A hash of the passages, followed by one of the answer.
+    response: str
+    scores: dict[str, Stored]
+
+
+@dataclass
+class Baseline:
+    entries: dict[str, Entry] = field(default_factory=dict)
+    # Kind and model by identity, for people to read.
+    judges: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # Where it was read from, as users know it.
+    origin: str = ""
+
+
+def slot_of(metric: Metric, judge_identity: str) -> str:
+    """The name that a metric's scores are stored under: judged ones are kept per judge."""
+    return f"{metric.name}{_JUDGED_BY}{judge_identity}" if metric.judged else metric.name
+
+
+def split_slot(slot: str) -> tuple[str, str]:
+    """The metric's name, and the judge's identity or ""."""
+    name, _, identity = slot.partition(_JUDGED_BY)
+    return name, identity
+
+
+def is_stale(entry: Entry, stored: Stored) -> bool:
+    """Whether the score is of a response that a later update replaced."""
+    return not entry["response"].startswith(stored["response"])
+
+
+def baseline_of(run: Run, metrics: Mapping[str, Metric], origin: str = "") -> Baseline:
+    """A run in the form that other runs are compared with."""
+    return updated(Baseline(origin=origin), run, metrics)
+
+
+def updated(old: Baseline, run: Run, metrics: Mapping[str, Metric]) -> Baseline:
+    """The baseline with the run's scores in it. All that didn't run stays as it was."""
+    identity = run.judge.identity if run.judge else ""
+    slots = {name: (slot_of(metric, identity), metric) for name, metric in metrics.items()}
+    entries = dict(old.entries)
+    for result in run.results:
+        went_wrong = result.error or any(score.error for score in result.scores.values())
+        if result.response is not None and not went_wrong:
+            entries[result.case.id] = _entry(result, entries.get(result.case.id), slots)
+    judges = dict(old.judges)
+    if run.judge and identity:
+        judges.setdefault(identity, {"kind": run.judge.kind, "model": run.judge.model})
+    return Baseline(entries, judges, old.origin)
+
+
+def pruned(baseline: Baseline, wanted: Mapping[str, Collection[str]]) -> Baseline:
+    """Only the given cases, each with only the given metrics, under any judge."""
+    entries = {}
+    for case_id, entry in baseline.entries.items():
+        names = wanted.get(case_id, ())
+        scores = {slot: s for slot, s in entry["scores"].items() if split_slot(slot)[0] in names}
+        if case_id in wanted:
+            entries[case_id] = entry.copy()
+            entries[case_id]["scores"] = scores
+    used = {split_slot(slot)[1] for entry in entries.values() for slot in entry["scores"]}
+    judges = {identity: judge for identity, judge in baseline.judges.items() if identity in used}
+    return Baseline(entries, judges, baseline.origin)
+
+
+def response_hash(response: Response) -> str:
+    passages = fingerprint([(p.id, p.text) for p in response.contexts], _HALF // 2)
+    if response.answer is None and not response.fields and not response.refused:
+        return passages
+    return passages + fingerprint([response.answer, response.fields], _HALF // 2)
+
+
+def _entry(result: Result, old: Entry | None, slots: dict[str, tuple[str, Metric]]) -> Entry:
+    case, response = result.case, result.response
+    assert response is not None
+    digest = response_hash(response)
+    entry: Entry = {
+        "id": case.id,
+        "query": case.query,
+        "tags": sorted(case.tags),
+        "retrieved": [passage.id for passage in response.contexts],
+        "response": digest,
+        "scores": dict(old["scores"]) if old else {},
+    }
+    if len(digest) > _HALF:
+        entry["answer"] = response.answer or ""
+        if result.refused:
+            entry["refused"] = True
+    elif old and "answer" in old:
+        # Nothing was generated this time, so the stored answer stands.
+        entry["answer"] = old["answer"]
+        entry["response"] = digest + old["response"][_HALF:]
+        if old.get("refused"):
+            entry["refused"] = True
+    if response.versions:
+        entry["versions"] = response.versions
+    for name, score in result.scores.items():
+        if name in slots:
+            slot, metric = slots[name]
+            read = digest if metric.needs_answer else digest[:_HALF]
+            entry["scores"][slot] = {"value": score.value, "key": score.key, "response": read}
+            if score.unanswered:
+                entry["scores"][slot]["unanswered"] = True
+    return entry

@@ -1,0 +1,154 @@
+"""Comparing a gate's scores with a baseline's, on the same cases."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from pytest_rageval.config.gates import Gate
+from pytest_rageval.gate.baseline import Baseline, Entry, is_stale, slot_of
+from pytest_rageval.gate.statistics import (
+    EPSILON,
+    mean_interval,
+    percentile_interval,
+    sign_flip_p,
+    summarize,
+)
+from pytest_rageval.metrics.base import Metric
+from pytest_rageval.model import Result, Run
+
+
+class Pair(NamedTuple):
+    case_id: str
+    before: float
+    after: float
+
+
+@dataclass
+class Comparison:
+    metric: Metric
+    origin: str
+    # The cases that have a value on both sides.
+    pairs: list[Pair] = field(default_factory=list)
+    # How many cases pair at all, and how many of those went unanswered then and now.
+    matched: int = 0
+    unanswered_before: int = 0
+    unanswered_after: int = 0
+    # How many of the gate's cases the baseline holds.
+    held: int = 0
+    won: list[str] = field(default_factory=list)
+    # Worst first. A case that the baseline answered and this run didn't is lost.
+    lost: list[str] = field(default_factory=list)
+    added: list[str] = field(default_factory=list)
+    edited: list[str] = field(default_factory=list)
+    removed: list[str] = field(default_factory=list)
+    untagged: list[str] = field(default_factory=list)
+    stale: list[str] = field(default_factory=list)
+
+    @property
+    def unpaired(self) -> list[str]:
+        return self.edited + self.removed + self.untagged
+
+    @cached_property
+    def before(self) -> float | None:
+        return self._summary([pair.before for pair in self.pairs])
+
+    @cached_property
+    def after(self) -> float | None:
+        return self._summary([pair.after for pair in self.pairs])
+
+    @property
+    def delta(self) -> float | None:
+        return None if self.before is None or self.after is None else self.after - self.before
+
+    @cached_property
+    def interval(self) -> tuple[float, float] | None:
+        if not self.pairs:
+            return None
+        if self.metric.percentile is not None:
+            _, before, after = zip(*self.pairs, strict=True)
+            return percentile_interval(before, after, self.metric.percentile)
+        changes = [pair.after - pair.before for pair in self.pairs]
+        return mean_interval(changes, bounded=self.metric.bounded)
+
+    @cached_property
+    def p_worse(self) -> float:
+        """How often chance alone would look at least this much worse."""
+        return sign_flip_p([self.metric.gain(pair.before, pair.after) for pair in self.pairs])
+
+    def _summary(self, values: Sequence[float]) -> float | None:
+        return summarize(values, self.metric.percentile) if values else None
+
+
+def compare(gate: Gate, run: Run, baseline: Baseline, known_ids: Collection[str]) -> Comparison:
+    """`known_ids` are the ids of all of today's cases, whether this run had them or not."""
+    comparison = Comparison(gate.metric, baseline.origin)
+    slot = slot_of(gate.metric, run.judge.identity if run.judge else "")
+    losses = [
+        loss
+        for result in run.results
+        if (loss := _pair(gate, result, baseline.entries.get(result.case.id), slot, comparison))
+    ]
+    comparison.lost = [case_id for _, case_id in sorted(losses)]
+
+    ran = {result.case.id for result in run.results}
+    for case_id in baseline.entries.keys() - ran:
+        entry = baseline.entries[case_id]
+        if slot not in entry["scores"] or not _was_covered(gate, entry):
+            continue
+        # A subset by tag answers for the cases that had its tags; other subsets only for their own.
+        tagged_as_subset = not set(run.tags).isdisjoint(entry["tags"])
+        if not run.smoke and (tagged_as_subset or not run.tags):
+            comparison.held += 1
+            (comparison.untagged if case_id in known_ids else comparison.removed).append(case_id)
+    for listing in (comparison.won, comparison.added, comparison.stale):
+        listing.sort()
+    for listing in (comparison.edited, comparison.removed, comparison.untagged):
+        listing.sort()
+    return comparison
+
+
+def _was_covered(gate: Gate, entry: Entry) -> bool:
+    return gate.rules.tag is None or gate.rules.tag in entry["tags"]
+
+
+def _pair(
+    gate: Gate, result: Result, entry: Entry | None, slot: str, into: Comparison
+) -> tuple[float, str] | None:
+    """File one case in the comparison; returns its (negative) gain and id if it was lost."""
+    case_id, covered = result.case.id, gate.covers(result.case)
+    score = result.scores.get(gate.metric.name) if covered else None
+    stored = entry["scores"].get(slot) if entry else None
+    if entry is None or stored is None:
+        if score is not None:
+            into.added.append(case_id)
+        return None
+    was_covered = _was_covered(gate, entry)
+    into.held += was_covered
+    if score is None or score.key != stored["key"]:
+        if was_covered:
+            (into.edited if covered else into.untagged).append(case_id)
+        elif score is not None:
+            into.added.append(case_id)
+        return None
+    if score.error:
+        return None
+
+    was_unanswered, before, after = stored.get("unanswered", False), stored["value"], score.value
+    into.matched += 1
+    into.unanswered_before += was_unanswered
+    into.unanswered_after += score.unanswered
+    if is_stale(entry, stored):
+        into.stale.append(case_id)
+    gain = 0.0
+    if before is not None and after is not None:
+        into.pairs.append(Pair(case_id, before, after))
+        gain = gate.metric.gain(before, after)
+    tolerance = gate.rules.case_tolerance + EPSILON
+    if (score.unanswered and not was_unanswered) or (result.error and after is None):
+        return min(gain, -1.0), case_id
+    if gain < -tolerance:
+        return gain, case_id
+    if gain > tolerance or (was_unanswered and not score.unanswered and not result.error):
+        into.won.append(case_id)
+    return None

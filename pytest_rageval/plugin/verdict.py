@@ -1,0 +1,113 @@
+"""The end of a gated run: its outcome, reports and exit status."""
+
+from collections.abc import Generator
+from contextlib import suppress
+
+import pytest
+
+from pytest_rageval.config.gates import Gate
+from pytest_rageval.gate.result import (
+    EXIT_BAD_INPUT,
+    EXIT_STATUS,
+    GateResult,
+    Outcome,
+    overall_status,
+    without_measuring,
+)
+from pytest_rageval.plugin.application import Application
+from pytest_rageval.plugin.items import STATUS_PROPERTY
+from pytest_rageval.plugin.options import is_dry_run, report_paths
+from pytest_rageval.reports.files import write_reports
+from pytest_rageval.reports.terminal import summary_lines, summary_title
+from pytest_rageval.runner.conclude import conclude
+from pytest_rageval.text.normalize import one_line
+
+_RAN_TO_ITS_END = (
+    pytest.ExitCode.OK,
+    pytest.ExitCode.TESTS_FAILED,
+    pytest.ExitCode.NO_TESTS_COLLECTED,
+)
+_COLOURS = {"passed": "green", "failed": "red", "error": "red", "skipped": "yellow"}
+
+
+class Verdict:
+    """It works from the items' reports, so that it is the same with and without xdist."""
+
+    def __init__(self, config: pytest.Config, applications: list[Application]) -> None:
+        self.config = config
+        self.applications = applications
+        self.outcomes: list[Outcome] = []
+        self.problems: list[str] = []
+        # By node id: the report that settled each gate.
+        self._settled: dict[str, pytest.TestReport] = {}
+        self._failed_gates = 0
+        self._cut_short = False
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionstart(self) -> None:
+        # A run that ends early must not leave the last run's report to be read as its own.
+        for path in () if is_dry_run(self.config) else report_paths(self.config).values():
+            with suppress(OSError):
+                if path.is_file():
+                    path.resolve().unlink()
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        file = report.nodeid.partition("::")[0]
+        if report.when != "teardown" and any(file == app.nodeid for app in self.applications):
+            self._settled[report.nodeid] = report
+            self._failed_gates += report.failed
+
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        # xdist stops for -x with a KeyboardInterrupt of its own.
+        self._cut_short = not excinfo.type.__module__.startswith("xdist")
+
+    def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
+        stopped_by_xdist = exitstatus == pytest.ExitCode.INTERRUPTED and not self._cut_short
+        ended = exitstatus in _RAN_TO_ITS_END or stopped_by_xdist
+        self.problems = list(dict.fromkeys(a.bad_input for a in self.applications if a.bad_input))
+        if self.problems:
+            session.exitstatus = EXIT_BAD_INPUT
+            return
+        if is_dry_run(self.config) or not (ended or self._settled):
+            return
+        stopped = stopped_by_xdist or bool(session.shouldfail or session.shouldstop)
+        for application in self.applications:
+            application.evaluation.catch_up()
+            gates = [self._result(application, g, ended, stopped) for g in application.config.gates]
+            self.outcomes.append(conclude(application.evaluation, gates, keep=ended))
+        self.problems = write_reports(self.outcomes, report_paths(self.config))
+        status = EXIT_STATUS[overall_status(self.outcomes)]
+        if ended and session.testsfailed > self._failed_gates:
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+        elif ended:
+            session.exitstatus = status or (EXIT_STATUS["error"] if self.problems else 0)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_terminal_summary(
+        self, terminalreporter: pytest.TerminalReporter
+    ) -> Generator[None, None, None]:
+        # After pytest's own summary, which repeats each failure in full in CI.
+        yield
+        for outcome in self.outcomes:
+            colour = {_COLOURS[outcome.status]: True}
+            terminalreporter.write_sep("=", f"RAG gate, {summary_title(outcome)}", **colour)
+            for line, status in summary_lines(outcome):
+                terminalreporter.write_line(line, **({_COLOURS[status]: True} if status else {}))
+        for problem in self.problems:
+            terminalreporter.write_line(f"ERROR: {problem}", red=True)
+
+    def _result(
+        self, application: Application, gate: Gate, ended: bool, stopped: bool
+    ) -> GateResult:
+        report = self._settled.get(f"{application.nodeid}::{gate.id}")
+        if report is None and not ended:
+            return without_measuring(gate, "error", "the run was interrupted")
+        if report is None:
+            return without_measuring(gate, "skipped", "stopped early" if stopped else "deselected")
+        if STATUS_PROPERTY in dict(report.user_properties):
+            return application.checked.get(gate.id) or application.evaluation.verdict(gate)
+        if isinstance(report.longrepr, tuple):
+            return without_measuring(gate, "skipped", report.longrepr[2].removeprefix("Skipped: "))
+        crash = getattr(report.longrepr, "reprcrash", None)
+        cause = one_line(crash.message if crash else report.longreprtext, 300)
+        return without_measuring(gate, "error", f"it did not finish: {cause}")

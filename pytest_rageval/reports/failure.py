@@ -1,0 +1,108 @@
+"""A gate that didn't pass, written like a good assertion."""
+
+from collections.abc import Iterator
+
+from pytest_rageval.gate.advice import versions_changed
+from pytest_rageval.gate.result import GateResult
+from pytest_rageval.metrics.base import Metric, accepted_answers
+from pytest_rageval.metrics.evidence import evidence_of, evidence_ranks
+from pytest_rageval.model import Passage, Response, Result, Score
+from pytest_rageval.reports import facts
+from pytest_rageval.runner.evaluation import Evaluation
+from pytest_rageval.text.counting import listed, number, plural
+from pytest_rageval.text.normalize import one_line, printable
+
+CASES_SHOWN = 5
+CLAIMS_SHOWN = 3
+
+
+def failure_text(result: GateResult, evaluation: Evaluation) -> str:
+    paired, standard = result.comparison, evaluation.project.standard
+    moved = facts.movement(paired) if paired and paired.pairs else number(result.value)
+    measured = f" {moved}" if result.value is not None else ": not measured"
+    lines = [f"{result.gate.id}{measured}"]
+    lines += [f"  {finding.message}" for finding in result.findings]
+    lines.append(f"  limits: {facts.limits(result)} ({result.gate.place})")
+    lines.append(f"  cases: {facts.counts(result)}")
+    if result.gate.metric.judged and evaluation.judge:
+        lines.append(f"  judge: {facts.judge_line(evaluation.judge)}")
+    by_other = bool(paired and standard.other and paired.origin == standard.other.origin)
+    baseline = standard.other if by_other else standard.working
+    lines += [f"  changed: {change}" for change in versions_changed(evaluation.run, baseline)]
+
+    lines += _cases(result, evaluation)
+    lines.append("")
+    if result.worst and result.worst[0] in evaluation.results:
+        config_file = evaluation.project.config.source.shown
+        lines.append(f"Next: {facts.explain_command(config_file, result.worst[0])}")
+    blocking = [finding for finding in result.findings if finding.status != "skipped"]
+    if all(finding.relative and finding.rule != "baseline" for finding in blocking):
+        lines.append(f"If this is intended: {standard.update_command}")
+        if by_other:
+            lines.append(
+                "  Commit the baseline, and have a reviewer set the label for --rag-accept."
+            )
+    return "\n".join(printable(line).replace("\n", "\n    ") for line in lines).rstrip()
+
+
+def _cases(result: GateResult, evaluation: Evaluation) -> Iterator[str]:
+    metric = result.gate.metric
+    worst = [evaluation.results[i] for i in result.worst if i in evaluation.results]
+    # One cause, such as a judge that is down, is said once for all of its cases.
+    by_error: dict[str, list[str]] = {}
+    scored = []
+    for case in worst:
+        if error := case.error or case.scores[metric.name].error:
+            by_error.setdefault(error, []).append(case.case.id)
+        else:
+            scored.append(case)
+    for error, ids in list(by_error.items())[:CASES_SHOWN]:
+        yield from ("", listed([one_line(case_id) for case_id in ids]), f"  {one_line(error, 700)}")
+    before = {p.case_id: p.before for p in result.comparison.pairs} if result.comparison else {}
+    for case in scored[:CASES_SHOWN]:
+        score = case.scores[metric.name]
+        was = before.get(case.case.id, score.value)
+        value = "unanswered" if score.value is None else number(score.value)
+        change = value if was == score.value else f"{number(was)} → {value}"
+        yield ""
+        cause = evaluation.diagnose(case)
+        yield f"{one_line(case.case.id)}  {change}  {cause}  ({case.case.place})"
+        for label, text in case_evidence(metric, case, score, evaluation):
+            yield f"  {label + ':':<13}{one_line(text, 200)}"
+    rest = [c.case.id for c in scored[CASES_SHOWN:]]
+    rest += [case_id for ids in list(by_error.values())[CASES_SHOWN:] for case_id in ids]
+    if rest:
+        yield from ("", f"{plural(len(rest), 'more case')}: {one_line(listed(rest, 20), 600)}")
+
+
+def case_evidence(
+    metric: Metric, result: Result, score: Score, evaluation: Evaluation
+) -> Iterator[tuple[str, str]]:
+    """What was expected and what came back, as far as this metric reads them."""
+    case, response = result.case, result.response or Response()
+    if case.query:
+        yield "query", case.query
+    if metric.k and metric.higher_is_better:
+        mode = evaluation.project.config.settings.evidence
+        ranks = evidence_ranks(case, response.contexts, mode)
+        pieces = sorted(evidence_of(case, mode), key=lambda piece: -ranks.get(piece, 10**9))
+        for piece in pieces[:CLAIMS_SHOWN]:
+            where = f"at rank {ranks[piece]}" if piece in ranks else "not retrieved"
+            yield "expected", f"{one_line(piece, 150)} ({where})"
+    if metric.needs_answer:
+        if metric.name.startswith("answer_") and accepted_answers(case):
+            yield "expected", " | ".join(accepted_answers(case))
+        yield "answer", response.answer or str(response.fields or "(empty)")
+    else:
+        yield "retrieved", listed([_name(p) for p in response.contexts], metric.k or 5) or "nothing"
+    unsupported = [claim for claim in score.claims if not claim.supported]
+    for claim in unsupported[:CLAIMS_SHOWN]:
+        yield "unsupported", claim.text
+        if claim.reason:
+            yield "  because", claim.reason
+    if score.note:
+        yield "note", score.note
+
+
+def _name(passage: Passage) -> str:
+    return passage.id or passage.doc_id or f'"{one_line(passage.text, 30)}"'

@@ -1,0 +1,106 @@
+"""The JSON report."""
+
+from dataclasses import asdict
+from typing import Any
+
+from pytest_rageval.files.jsondata import dumps
+from pytest_rageval.gate.pairing import Comparison
+from pytest_rageval.gate.result import GateResult, Outcome, overall_status
+from pytest_rageval.model import Result
+from pytest_rageval.reports import facts
+
+REPORT_VERSION = 1
+_JUDGE_COSTS = ("requests", "cache_hits", "prompt_tokens", "completion_tokens", "seconds")
+
+
+def render(outcomes: list[Outcome]) -> bytes:
+    """Several applications share one report; each gate and case then names its `config`."""
+    several = len(outcomes) > 1
+
+    def of(outcome: Outcome) -> dict[str, str]:
+        return {"config": outcome.config.source.shown} if several else {}
+
+    report = {
+        "version": REPORT_VERSION,
+        "status": overall_status(outcomes),
+        "complete": not any(outcome.incomplete for outcome in outcomes),
+        "incomplete": [reason for outcome in outcomes for reason in outcome.incomplete],
+        "advice": " ".join(outcome.advice for outcome in outcomes).strip(),
+        "gates": [_gate(o, result) | of(o) for o in outcomes for result in o.gates],
+        "judge": _judge(outcomes),
+        "runs": [_run(outcome) for outcome in outcomes],
+        "cases": [_case(result) | of(o) for o in outcomes for result in o.run.results],
+    }
+    return dumps(report) + b"\n"
+
+
+def _gate(outcome: Outcome, result: GateResult) -> dict[str, Any]:
+    gate = result.gate
+    data = {
+        "id": gate.id,
+        "metric": gate.metric.name,
+        "tag": gate.rules.tag,
+        "status": result.status,
+        "value": result.value,
+        **_comparison(result.comparison or Comparison(gate.metric, "")),
+        "scored": result.scored,
+        "not_applicable": result.cases - result.applicable,
+        "unanswered": result.unanswered,
+        "errors": result.errors,
+        "limits": gate.rules.limits,
+        "reasons": [finding.message for finding in result.findings],
+        "notes": facts.gate_notes(outcome, result),
+        "baseline_is_new": result.baseline_is_new,
+    }
+    return data | ({"since_ref": _comparison(result.since_ref)} if result.since_ref else {})
+
+
+def _comparison(paired: Comparison) -> dict[str, Any]:
+    listings = ("won", "lost", "added", "edited", "removed", "untagged", "stale")
+    return {
+        "baseline": paired.before,
+        "delta": paired.delta,
+        "interval": paired.interval,
+        "paired": len(paired.pairs),
+        **{name: getattr(paired, name) for name in listings},
+    }
+
+
+def _case(result: Result) -> dict[str, Any]:
+    scores = result.scores.items()
+    data = {
+        "id": result.case.id,
+        "query": result.case.query,
+        "tags": result.case.tags,
+        "scores": {name: score.value for name, score in scores if score.value is not None},
+        "errors": {name: score.error for name, score in scores if score.error},
+        "refused": result.refused,
+        "diagnosis": result.diagnosis,
+    }
+    if result.error:
+        data["errors"] = {"system": result.error}
+    if claims := {name: score.claims for name, score in scores if score.claims}:
+        data["claims"] = claims
+    return data
+
+
+def _judge(outcomes: list[Outcome]) -> dict[str, Any]:
+    judges = [asdict(outcome.run.judge) for outcome in outcomes if outcome.run.judge]
+    costs = {name: sum(judge[name] for judge in judges) for name in _JUDGE_COSTS}
+    return (judges[0] if len(judges) == 1 else {}) | costs
+
+
+def _run(outcome: Outcome) -> dict[str, Any]:
+    return {
+        "config": outcome.config.source.shown,
+        "id": outcome.run.id,
+        "commit": outcome.run.commit,
+        "system": outcome.run.system,
+        "judge": outcome.run.judge,
+        "calibration": outcome.calibration or None,
+        "weak_tags": [tag for tag, _, _ in outcome.weak_tags],
+        "new_failures": outcome.new_failures,
+        "versions_changed": outcome.versions_changed,
+        "limits_changed": outcome.limits_changed,
+        "warnings": outcome.warnings,
+    }

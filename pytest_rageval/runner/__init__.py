@@ -1,0 +1,1 @@
+"""The one place that schedules work: asking the system, scoring, and concluding."""

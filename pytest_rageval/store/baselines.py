@@ -1,0 +1,97 @@
+"""The baseline as a file: in the working tree, at another path, or in a git commit."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, cast
+
+from pytest_rageval.config.load import Config
+from pytest_rageval.errors import InputError, Problem
+from pytest_rageval.files.decode import read_lines
+from pytest_rageval.files.paths import missing, shown
+from pytest_rageval.files.yamldata import parse_yaml
+from pytest_rageval.gate.baseline import Baseline, Entry
+from pytest_rageval.model import Place
+from pytest_rageval.store import git
+from pytest_rageval.store.versioned import read_versioned, write_versioned
+
+BASELINE_VERSION = 1
+_REPAIR = (
+    "Restore a sound copy (after a merge, either side: git checkout --theirs FILE), "
+    "then run pytest --rag-gate --rag-update-baseline."
+)
+_KEY_ORDER = tuple(Entry.__annotations__)
+_VALUE_TYPES = (float, int, type(None))
+
+
+def read_baseline(path: Path) -> Baseline | None:
+    return _parse(read_lines(path), shown(path)) if path.exists() else None
+
+
+def read_other_baseline(where: str, config: Config) -> tuple[Baseline, Any]:
+    """The baseline at a path or at `git:REF`; for a REF, also the config as it was there."""
+    if not where.startswith("git:"):
+        baseline = read_baseline(Path(where))
+        if baseline is None:
+            raise InputError(missing(Path(where)))
+        return baseline, None
+    commit = git.resolve(where.removeprefix("git:"), config.root)
+    old_config = _config_at(commit, config)
+    paths = [config.settings.baseline]
+    if isinstance(old_config, dict):
+        # Where it was then comes first, so that moving the file doesn't escape the comparison.
+        paths.insert(0, config.root / str(old_config.get("baseline") or "baseline.jsonl"))
+    for path in dict.fromkeys(paths):
+        if (text := git.file_at(commit, path, config.root)) is not None:
+            baseline = _parse(text.split("\n"), f"{where}:{shown(path)}")
+            baseline.origin = where
+            return baseline, old_config
+    return Baseline(origin=where), old_config
+
+
+def write_baseline(path: Path, baseline: Baseline) -> None:
+    def line(entry: Entry) -> dict[str, Any]:
+        fields: dict[str, Any] = {**entry, "scores": dict(sorted(entry["scores"].items()))}
+        return {key: fields[key] for key in _KEY_ORDER if key in fields} | fields
+
+    header = {"judges": dict(sorted(baseline.judges.items()))}
+    lines = (line(baseline.entries[case_id]) for case_id in sorted(baseline.entries))
+    write_versioned(path, "baseline", BASELINE_VERSION, header, lines)
+
+
+def _config_at(commit: str, config: Config) -> Any:
+    text = git.file_at(commit, config.path, config.root)
+    try:
+        return None if text is None else parse_yaml(text, config.source.shown)[0]
+    except InputError:  # it may be this very change that mends it
+        return None
+
+
+def _parse(lines: Iterable[str], file: str) -> Baseline:
+    rows = read_versioned(lines, file, "baseline", BASELINE_VERSION, _REPAIR)
+    header, _ = next(rows, ({}, 0))
+    judges = header.get("judges")
+    sound = isinstance(judges, dict) and all(isinstance(j, dict) for j in judges.values())
+    baseline = Baseline(judges=header["judges"] if sound else {}, origin=file)
+    for row, line in rows:
+        if not _is_entry(row):
+            message = "the baseline is damaged: this line is not a case's scores"
+            raise InputError(Problem(Place(file, line), "", message, _REPAIR))
+        if row["id"] in baseline.entries:
+            message = f"the baseline holds {row['id']!r} twice, as after a merge"
+            raise InputError(Problem(Place(file, line), "id", message, _REPAIR))
+        baseline.entries[row["id"]] = cast(Entry, row)
+    return baseline
+
+
+def _is_entry(row: dict[str, Any]) -> bool:
+    try:
+        texts = [row["id"], row["query"], row["response"], row.get("answer", "")]
+        texts += row["tags"] + row["retrieved"] + list(row.get("versions", {}).values())
+        for stored in row["scores"].values():
+            texts += (stored["key"], stored["response"])
+            if type(stored["value"]) not in _VALUE_TYPES:
+                return False
+        "".join(texts)  # the quickest way to be sure that all of them are text
+    except (KeyError, TypeError, AttributeError):
+        return False
+    return True

@@ -1,0 +1,22 @@
+"""Numbers, counts and lists as messages show them."""
+
+from collections.abc import Sequence
+
+
+def number(value: float | None, beside: float | None = None, *, signed: bool = False) -> str:
+    """Three decimals, or as many more as tell the value from the limit it stands `beside`."""
+    if value is None:
+        return "-"
+    digits = 0 if abs(value) >= 1000 else 3
+    while beside is not None and digits < 9 and round(value, digits) == round(beside, digits):
+        digits += 1
+    return f"{value:{'+' if signed else ''}z.{digits}f}"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(items: Sequence[str], most: int = 5) -> str:
+    shown = ", ".join(items[:most])
+    return f"{shown} and {len(items) - most:,} more" if len(items) > most else shown
