@@ -19,7 +19,7 @@ smoke: 10
 
 gates:
   - {metric: recall@5, min: 0.80, max_drop: 0.05}
-  - {metric: mrr@5, max_drop: 0.05}
+  - {metric: mrr@5, max_drop: 0.03}
   - {metric: hit@5, tag: P0, max_regressions: 0}
   - {metric: refusal_accuracy, min: 0.75, max_drop: 0.05}
   - {metric: context_recall, min: 0.70, max_drop: 0.05}
