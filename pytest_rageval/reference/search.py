@@ -40,9 +40,11 @@ def build_retriever(
 
     def hybrid(query: str, allowed: Mask) -> Scores:
         scale = _reciprocal_ranks if settings.fusion == "rrf" else _min_max
-        fused = settings.dense_weight * scale(dense(query, allowed))
-        fused += (1 - settings.dense_weight) * scale(keyword(query, allowed))
-        return np.where(allowed, fused, -np.inf)
+        weight, fused = settings.dense_weight, np.full(len(chunks), -np.inf)
+        if allowed.any():
+            fused[allowed] = weight * scale(dense(query, allowed)[allowed])
+            fused[allowed] += (1 - weight) * scale(keyword(query, allowed)[allowed])
+        return fused
 
     return dense if settings.retriever == "dense" else hybrid
 
@@ -71,11 +73,9 @@ def _parent(chunks: list[Passage], child_size: int, embed: Embed) -> Retriever:
 
 
 def _min_max(scores: Scores) -> Scores:
-    scaled = np.zeros(len(scores))
-    found = scores > -np.inf
-    if found.any():
-        spread = np.ptp(scores[found])
-        scaled[found] = (scores[found] - scores[found].min()) / spread if spread else 1.0
+    # What BM25 did not find scores 0, and belongs to its range.
+    scores = np.nan_to_num(scores, neginf=0)
+    scaled: Scores = (scores - scores.min()) / (np.ptp(scores) or 1)
     return scaled
 
 
