@@ -17,7 +17,7 @@ T = TypeVar("T")
 VERSION = 1
 DAY = 86400
 # A key is one of these, a colon and a fingerprint.
-KINDS = ("verdict", "call", "identity")
+KINDS = ("verdict", "call", "identity", "embedding", "index")
 _LOCK_SECONDS = 20
 
 
@@ -135,7 +135,7 @@ class Cache:
         except (ValueError, TypeError, LookupError):
             self._warn(
                 f"The cache in {self._directory} holds damaged or pickled entries. "
-                "They were not loaded, and are judged again."
+                "They were not loaded, and are worked out again."
             )
             return None
         except Exception as error:
@@ -175,7 +175,7 @@ class Cache:
             self._writable = False
             self._warn(
                 f"The cache in {self._directory} can't be written ({cause(error)}), so new "
-                "verdicts are not kept. Check the disk's free space and the folder's permissions."
+                "results are not kept. Check the disk's free space and the folder's permissions."
             )
 
     def _abandon(self, error: Exception) -> Any:

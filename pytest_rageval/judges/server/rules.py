@@ -54,7 +54,7 @@ class _ClaimBounds:
         claims = len(split_claims(source))
         # In bytes, a Chinese text is about as long as its English translation.
         most = 4 + 2 * claims + len(source.encode()) // 10
-        return cls(min(claims, 1), most, _text(2 * len(source) + len(question) + 200))
+        return cls(min(claims, 1), most, _text(2 * len(source) + len(question) + 200, source))
 
     def check(self, claims: Sequence[str]) -> None:
         if len(claims) < self.fewest:
@@ -88,7 +88,7 @@ def _verdicts(given: dict[str, Any]) -> Rule:
             item.statement = claim
 
     count = len(claims)
-    echo = _text(max(map(len, claims)) + 50)
+    echo = _text(max(map(len, claims)) + 50, *claims)
     pinned = [schema({"type": "string", "enum": [claim]}) for claim in claims]
     exact = {"type": "array", "prefixItems": pinned, "minItems": count, "maxItems": count}
     return Rule(
@@ -146,13 +146,14 @@ def _guessed_question(given: dict[str, Any]) -> Rule:
         if not reply.question.strip():
             raise ValueError("the question is empty")
 
-    return Rule(object_of(question=_text(500), noncommittal=BINARY), check)
+    return Rule(object_of(question=_text(500, given["response"]), noncommittal=BINARY), check)
 
 
 def _classification(given: dict[str, Any]) -> Rule:
     said, expected = given["answer"], given["ground_truth"]
     count = len(said)
-    item = object_of(statement=_text(max(map(len, said + expected)) + 50), reason=REASON)
+    echo = _text(max(map(len, said + expected)) + 50, *said, *expected)
+    item = object_of(statement=echo, reason=REASON)
     missed = list_of(item, 0, len(expected))
 
     def check(reply: Any) -> None:
@@ -174,10 +175,14 @@ def _label(labels: Sequence[str]) -> Rule:
     return Rule(schema, lambda reply: None)
 
 
-def _text(longest: int) -> Schema:
+def _text(longest: int, *sources: str) -> Schema:
+    """A string that is made from these texts."""
     # Rounded up, so that the server can reuse the grammars that it has compiled.
     bound = -(-longest // 250) * 250
-    return {"type": "string"} | ({"maxLength": bound} if bound <= _LONGEST_BOUND else {})
+    # vLLM allows no escape in a bounded string, so a claim would end at its first quotation mark.
+    if bound > _LONGEST_BOUND or any(mark in text for text in sources for mark in '"\\'):
+        return {"type": "string"}
+    return {"type": "string", "maxLength": bound}
 
 
 def _check_range(name: str, value: int, highest: int) -> None:

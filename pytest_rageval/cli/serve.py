@@ -1,0 +1,96 @@
+"""`rageval serve`."""
+
+import shlex
+import shutil
+import signal
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pytest_rageval.cli.options import DEFAULT_CONFIG, ConfigOption, JudgeOption
+from pytest_rageval.errors import JudgeError, usage_error
+from pytest_rageval.progress import Progress
+
+if TYPE_CHECKING:
+    from pytest_rageval.config.load import Config
+
+_WIND_DOWN_SECONDS = 10
+
+
+def serve(
+    command: Annotated[
+        list[str] | None,
+        typer.Argument(help="After `--`: a command to run while the server is up."),
+    ] = None,
+    judge: JudgeOption = None,
+    config: ConfigOption = DEFAULT_CONFIG,
+) -> None:
+    """Start vLLM for a judge. It stops at Ctrl-C, or when the command after `--` ends."""
+    from pytest_rageval.config.judges import ServerJudgeConfig
+    from pytest_rageval.config.load import load_config
+    from pytest_rageval.judges.server.launch import exit_cause, plan, serving
+
+    loaded = load_config(config)
+    name = judge or _judge_to_serve(loaded)
+    settings = loaded.judge_settings(name)
+    if not isinstance(settings, ServerJudgeConfig):
+        fix = "Add a judge of kind vllm, or name one with --judge."
+        raise usage_error(f"the judge {name or loaded.judge!r} needs no server", fix)
+    if command and not shutil.which(command[0]):  # better now than after minutes of loading
+        raise usage_error(f"the command {command[0]!r} is not found", "Check it, and PATH.")
+    launch = plan(settings)
+    log = loaded.root / ".rageval" / "serve.log"
+    progress = Progress()
+    progress.note(f"starting {shlex.join(launch.command)} (log: {log})")
+    try:
+        with _stopping_on_signals(), serving(launch, loaded.root, log, progress) as server:
+            progress.note(f"{settings.model} is ready at {launch.host}:{launch.port}")
+            if not command:
+                server.wait()
+                raise JudgeError(exit_cause(launch, server, log))
+            status = _run(command)
+            if server.poll() is not None:
+                typer.echo(f"rageval: {exit_cause(launch, server, log)}", err=True)
+    except KeyboardInterrupt:
+        status = 128 + signal.SIGINT if command else 0
+    raise typer.Exit(status)
+
+
+def _judge_to_serve(config: "Config") -> str | None:
+    sections = config.raw.get("judges") or {}
+    names = [str(name) for name, section in sections.items() if section["kind"] == "vllm"]
+    return names[0] if len(names) == 1 else config.judge
+
+
+def _run(command: list[str]) -> int:
+    try:
+        process = subprocess.Popen(command)
+    except OSError as error:
+        raise usage_error(f"the command {command[0]!r} can't be run: {error.strerror}") from None
+    try:
+        status = process.wait()
+    except KeyboardInterrupt:
+        process.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(_WIND_DOWN_SECONDS)
+        process.kill()
+        raise
+    return status if status >= 0 else 128 - status
+
+
+@contextmanager
+def _stopping_on_signals() -> Iterator[None]:
+    """A cancelled CI job or a closed terminal must not leave a server holding the GPU."""
+    before = {
+        number: signal.signal(number, signal.default_int_handler)
+        for number in (signal.SIGTERM, signal.SIGHUP)
+        if signal.getsignal(number) is not signal.SIG_IGN  # as under nohup
+    }
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -1,0 +1,186 @@
+"""Starting vLLM for a judge, and stopping it again."""
+
+import os
+import re
+import shlex
+import signal
+import socket
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import httpx
+
+from pytest_rageval.config.judges import ServerJudgeConfig
+from pytest_rageval.errors import JudgeError, usage_error
+from pytest_rageval.judges.server.connection import is_loopback
+from pytest_rageval.progress import LOG_EVERY_SECONDS, Progress
+from pytest_rageval.text.normalize import one_line
+
+# The oldest NVIDIA GPUs on which vLLM's results can be made independent of the batch.
+BATCH_INVARIANT_FROM = 8.0
+STOP_SECONDS = 30.0
+_POLL_SECONDS = 0.1
+_ERROR_LINE = re.compile(r"\b\w*(?:Error|Exception): .*|\berror: .*")
+
+
+@dataclass(frozen=True, slots=True)
+class Launch:
+    command: list[str]
+    # What is added to the environment.
+    environment: dict[str, str]
+    host: str
+    port: int
+    timeout: float
+
+
+def plan(settings: ServerJudgeConfig) -> Launch:
+    url = urlsplit(settings.url[0])
+    host = url.hostname or ""
+    if len(settings.url) > 1 or url.scheme != "http" or not is_loopback(host) or not url.port:
+        raise usage_error(
+            "`rageval serve` starts one server on this machine, which the judge's url isn't",
+            "Set it to a loopback address with a port, such as http://127.0.0.1:8000/v1.",
+        )
+    serve = settings.serve
+    try:
+        words = shlex.split(serve.command[0]) if len(serve.command) == 1 else serve.command
+    except ValueError as error:
+        raise usage_error(f"serve.command can't be read: {error}", "Write it as a list.") from None
+    if not words:
+        raise usage_error("serve.command is empty", "Leave it out to use `vllm serve`.")
+    values = {"model": settings.model, "host": host, "port": str(url.port)}
+    command = [re.sub(r"\{(model|host|port)\}", lambda m: values[m[1]], word) for word in words]
+    for kind, size in (("tensor", serve.tensor_parallel), ("data", serve.data_parallel)):
+        if size > 1:
+            command += [f"--{kind}-parallel-size", str(size)]
+    environment = {"VLLM_NO_USAGE_STATS": "1", "DO_NOT_TRACK": "1"}
+    if "VLLM_BATCH_INVARIANT" not in os.environ and _oldest_gpu() >= BATCH_INVARIANT_FROM:
+        environment["VLLM_BATCH_INVARIANT"] = "1"
+    if settings.api_key:  # not as an option, which any user of the machine could read
+        environment["VLLM_API_KEY"] = settings.api_key.get_secret_value()
+    return Launch(command + serve.args, environment, host, url.port, serve.timeout)
+
+
+@contextmanager
+def serving(
+    launch: Launch, folder: Path, log: Path, progress: Progress
+) -> Iterator[subprocess.Popen[bytes]]:
+    """A healthy server, started in `folder`. Raises JudgeError with the cause of a failed start."""
+    with suppress(OSError), socket.create_connection((launch.host, launch.port), timeout=2):
+        raise usage_error(
+            f"something already listens on port {launch.port}",
+            "If that is the judge, run without `rageval serve`; if not, change the judge's url.",
+        )
+    process = _start(launch, folder, log)
+    try:
+        _wait_for_health(launch, process, log, progress)
+        yield process
+    finally:
+        _stop(process)
+
+
+def exit_cause(launch: Launch, process: subprocess.Popen[bytes], log: Path) -> str:
+    status = process.returncode
+    how = f"exited with status {status}" if status >= 0 else f"was killed by signal {-status}"
+    memory = " (as happens when memory runs out)" if status == -signal.SIGKILL else ""
+    return f"the server {how}{memory}{_from_log(launch, log)}"
+
+
+def _start(launch: Launch, folder: Path, log: Path) -> subprocess.Popen[bytes]:
+    try:
+        log.parent.mkdir(parents=True, exist_ok=True)
+        stream = log.open("wb")
+    except OSError as error:
+        raise usage_error(f"{log} can't be written: {error.strerror}") from None
+    with stream:
+        try:
+            return subprocess.Popen(
+                [os.path.expanduser(launch.command[0]), *launch.command[1:]],  # noqa: PTH111
+                cwd=folder,
+                env=os.environ | launch.environment,
+                stdin=subprocess.DEVNULL,
+                stdout=stream,
+                stderr=subprocess.STDOUT,
+                # A group of its own, so that its workers can be stopped with it.
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise usage_error(
+                f"{launch.command[0]} can't be started: {error.strerror}",
+                "Run: pip install 'pytest-rageval[vllm]', or set the judge's serve.command to a "
+                "vLLM in another environment.",
+            ) from None
+
+
+def _wait_for_health(
+    launch: Launch, process: subprocess.Popen[bytes], log: Path, progress: Progress
+) -> None:
+    health = httpx.URL(scheme="http", host=launch.host, port=launch.port, path="/health")
+    start = told = time.monotonic()
+    with httpx.Client(trust_env=False, timeout=2) as client:
+        while process.poll() is None:
+            with suppress(httpx.HTTPError):
+                if client.get(health).is_success:
+                    return
+            now = time.monotonic()
+            if now - start > launch.timeout:
+                raise JudgeError(
+                    f"the server was not healthy after {launch.timeout:g} s; if it is only slow, "
+                    f"raise serve.timeout{_from_log(launch, log)}"
+                )
+            if now - told > LOG_EVERY_SECONDS:
+                told = now
+                progress.note(f"waiting for the server, {now - start:.0f} s so far")
+            time.sleep(_POLL_SECONDS)
+    raise JudgeError(exit_cause(launch, process, log))
+
+
+def _from_log(launch: Launch, log: Path) -> str:
+    text = ""
+    with suppress(OSError):
+        text = log.read_text(errors="replace")
+    if key := launch.environment.get("VLLM_API_KEY"):
+        text = text.replace(key, "***")
+    # vLLM's last error only says that a worker failed. The worker's own comes pages earlier.
+    errors = list(dict.fromkeys(_ERROR_LINE.findall(text)))
+    shown = errors[-4:] or [line for line in text.splitlines() if line.strip()][-8:]
+    lines = "".join(f"\n  {one_line(line, 400)}" for line in shown)
+    return f"{':' if shown else '.'}{lines}\nThe whole log is in {log}"
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    try:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGTERM)
+        deadline = time.monotonic() + STOP_SECONDS
+        # Until the whole group has gone: a wrapper script exits long before the server in it.
+        while time.monotonic() < deadline and _group_lives(process):
+            time.sleep(_POLL_SECONDS / 5)
+    finally:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+def _group_lives(process: subprocess.Popen[bytes]) -> bool:
+    process.poll()
+    try:
+        os.killpg(process.pid, 0)
+    except (ProcessLookupError, PermissionError):
+        return False
+    return True
+
+
+def _oldest_gpu() -> float:
+    """The lowest compute capability among the NVIDIA GPUs, or 0."""
+    query = ["nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader"]
+    try:
+        output = subprocess.run(query, capture_output=True, check=True, timeout=20).stdout
+        return min(map(float, output.split()))
+    except (OSError, subprocess.SubprocessError, ValueError):
+        return 0.0
