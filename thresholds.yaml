@@ -1,4 +1,4 @@
-# The example: the reference pipeline on a company handbook. Run it with `make gate`.
+# The example: the reference pipeline on a company handbook. Run `pytest --rag-gate thresholds.yaml`.
 version: 1
 cases: ground_truth/cases.jsonl
 baseline: ground_truth/baseline.jsonl

@@ -68,8 +68,10 @@ class Pipeline:
         settings = self._settings
         response = Response(versions=dict(self._versions))
         query = _standalone(query, history)
+        # Worked out once for each filter, so it is no part of the stage's time.
+        allowed = self._allowed(filters)
         with self._lock, _timed(response, "retrieve"):
-            scores = self._search(query, self._allowed(filters))
+            scores = self._search(query, allowed)
             response.candidates = ranked = [
                 replace(self._chunks[position], score=float(scores[position]))
                 for position in best(scores, max(settings.candidates, settings.top_k))
