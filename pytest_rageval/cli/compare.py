@@ -1,0 +1,63 @@
+"""`rageval compare`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pytest_rageval.cli.options import DEFAULT_CONFIG, ConfigOption, JudgeOption
+
+Texts = list[str] | None
+
+
+def compare(
+    systems: Annotated[
+        Texts, typer.Argument(help="Names among `systems`; the rest are tested against the first.")
+    ] = None,
+    grid: Annotated[
+        Texts, typer.Option(metavar="SETTING=A,B", help="Try each value. Repeat it to combine.")
+    ] = None,
+    metric: Annotated[
+        Texts, typer.Option(help="In place of the gates' metrics. Repeat it; the first decides.")
+    ] = None,
+    tag: Annotated[Texts, typer.Option(help="Only the cases with this tag.")] = None,
+    smoke: Annotated[bool, typer.Option("--smoke", help="Only the smoke subset.")] = False,
+    judge: JudgeOption = None,
+    no_judge: Annotated[bool, typer.Option("--no-judge", help="No judged metrics.")] = False,
+    chart: Annotated[
+        Path | None, typer.Option(help="The SVG to write. Default: .rageval/compare.svg.")
+    ] = None,
+    json: Annotated[Path | None, typer.Option(help="Also write the figures as JSON.")] = None,
+    config: ConfigOption = DEFAULT_CONFIG,
+) -> None:
+    """Run variants of the system on the same cases, and say which is better, if any is."""
+    from pytest_rageval.comparing import report
+    from pytest_rageval.comparing.chart import render
+    from pytest_rageval.comparing.choice import choose
+    from pytest_rageval.comparing.running import run_variants
+    from pytest_rageval.comparing.variants import variants_of
+    from pytest_rageval.config.load import load_config
+    from pytest_rageval.files.atomic import write_atomically
+    from pytest_rageval.files.paths import shown
+    from pytest_rageval.progress import Progress
+    from pytest_rageval.runner.project import Options, open_project
+    from pytest_rageval.store.runs import state_folder
+
+    variants = variants_of(load_config(config), systems or (), grid or ())
+    options = Options(
+        smoke=smoke,
+        tags=tuple(tag or ()),
+        system=variants[0].system,
+        judge=judge,
+        no_judge=no_judge,
+    )
+    project = open_project(config, options)
+    choice = choose(run_variants(project, variants, metric or (), Progress()))
+    typer.echo("\n".join(report.lines(choice)))
+    if json:
+        write_atomically(json, report.as_json(choice))
+    chart = chart or state_folder(project.config) / "compare.svg"
+    write_atomically(chart, render(choice))
+    typer.echo(f"Chart: {shown(chart)}")
+    if not choice.is_measured:
+        raise typer.Exit(75)

@@ -1,0 +1,1 @@
+"""Choosing between variants of a system, on the same cases and judge."""

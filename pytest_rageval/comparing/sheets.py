@@ -1,0 +1,88 @@
+"""One metric's values for every variant on the very same cases, so that none gains by a gap."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from pytest_rageval.config.gates import Gate
+from pytest_rageval.gate.statistics import summarize
+from pytest_rageval.metrics.base import Attempt, Metric
+from pytest_rageval.model import Case, Result
+from pytest_rageval.runner.asking import refuses
+
+
+@dataclass
+class Sheet:
+    gate: Gate
+    cases: list[Case] = field(default_factory=list)
+    # By variant, a value for each of the cases.
+    values: dict[str, list[float]] = field(default_factory=dict)
+    # By variant, the cases that count as the worst value for want of a real response.
+    forfeits: dict[str, list[str]] = field(default_factory=dict)
+    # Why, by case, some variant's response could not be scored. These are left out for all.
+    unscored: dict[str, str] = field(default_factory=dict)
+
+    def value(self, variant: str) -> float | None:
+        return summarize(self.values[variant], self.gate.metric.percentile) if self.cases else None
+
+    def only(self, wanted: Callable[[Case], bool]) -> "Sheet":
+        kept = [index for index, case in enumerate(self.cases) if wanted(case)]
+        values = {name: [column[index] for index in kept] for name, column in self.values.items()}
+        return Sheet(self.gate, [self.cases[index] for index in kept], values)
+
+
+def sheet_of(gate: Gate, results: Mapping[str, Sequence[Result]]) -> Sheet:
+    metric = gate.metric
+    sheet = Sheet(gate, [], {name: [] for name in results}, {name: [] for name in results})
+    worst = _worst(metric, results)
+    for row in zip(*results.values(), strict=True):
+        case = row[0].case
+        scores = {name: r.scores.get(metric.name) for name, r in zip(results, row, strict=True)}
+        if not gate.covers(case) or not any(scores.values()):
+            continue
+        if errors := [f"{name}: {s.error}" for name, s in scores.items() if s and s.error]:
+            sheet.unscored[case.id] = errors[0]
+            continue
+        sheet.cases.append(case)
+        for name, result in zip(results, row, strict=True):
+            earned, attempts = _earned(metric, result), 1 + len(result.repeats)
+            sheet.values[name].append(summarize(earned + [worst] * (attempts - len(earned))))
+            if len(earned) < attempts:
+                sheet.forfeits[name].append(case.id)
+    return sheet
+
+
+def unanswered_share(results: Sequence[Result]) -> float:
+    """Of the cases that should be answered."""
+    due = [result for result in results if not result.case.should_refuse]
+    return summarize([float(not _answers(result)) for result in due]) if due else 0.0
+
+
+def _earned(metric: Metric, result: Result) -> list[float]:
+    """The values of those of a case's attempts that did what the metric is there to measure."""
+    score = result.scores.get(metric.name)
+    if result.response is None or score is None or score.value is None:
+        return []
+    values = list(score.samples or [score.value])
+    attempts = len(values)
+    if metric.needs_answer and not result.case.should_refuse:
+        attempts = min(_answers(result), len(result.repeats) + 1 - score.unanswered)
+    elif not metric.needs_answer and not metric.higher_is_better:
+        # Retrieving nothing is the surest way to retrieve nothing forbidden.
+        attempts = sum(bool(response.contexts) for response in [result.response, *result.repeats])
+    # Where such an attempt has a value at all, it is a zero.
+    return sorted(values, reverse=True)[:attempts]
+
+
+def _answers(result: Result) -> int:
+    """How many of a case's attempts gave an answer."""
+    responses = [result.response, *result.repeats] if result.response else []
+    return sum(not Attempt(result.case, r, refuses(r), {}).unanswered for r in responses)
+
+
+def _worst(metric: Metric, results: Mapping[str, Sequence[Result]]) -> float:
+    """For a metric without bounds, such as latency, the worst that any variant did."""
+    if metric.worst is not None:
+        return metric.worst
+    scores = (r.scores.get(metric.name) for column in results.values() for r in column)
+    values = [score.value for score in scores if score and score.value is not None]
+    return min(values, key=lambda value: metric.gain(0, value), default=0.0)

@@ -1,0 +1,56 @@
+"""Two-sided paired tests, and their correction for being many."""
+
+import math
+from collections.abc import Sequence
+
+from pytest_rageval.gate.statistics import (
+    EPSILON,
+    mean_interval,
+    percentile_interval,
+    sign_flip_p,
+    summarize,
+)
+from pytest_rageval.metrics.base import Metric
+
+ALPHA = 0.05
+# About the smallest p that sign_flip_p's draws can show.
+_FINEST_DRAWN = 1e-4
+
+
+def two_sided_p(gains: Sequence[float]) -> float:
+    """How often chance alone, flipping each case's sign, would move the sum as far either way."""
+    total = math.fsum(gains)
+    if abs(total) <= EPSILON:
+        return 1.0
+    # Random draws have a floor, which a correction for hundreds of comparisons would lift past
+    # ALPHA, however plain the difference. Hoeffding's bound on the exact p has none.
+    bound = 2 * math.exp(-(total**2) / (2 * math.fsum(gain * gain for gain in gains)))
+    if bound < _FINEST_DRAWN:
+        return bound
+    return min(1.0, 2 * sign_flip_p([-gain for gain in gains] if total > 0 else gains))
+
+
+def changes_needed(comparisons: int) -> int:
+    """The fewest changed cases that can pass the corrected test, if all go one way."""
+    return math.ceil(math.log2(2 * comparisons / ALPHA))
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Each p raised so that, of all together, one passes by chance at most ALPHA of the time."""
+    corrected, highest = [1.0] * len(p_values), 0.0
+    for passed, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
+        highest = max(highest, p_values[index] * (len(p_values) - passed))
+        corrected[index] = min(highest, 1.0)
+    return corrected
+
+
+def value_interval(metric: Metric, values: Sequence[float]) -> tuple[float, float] | None:
+    """A 95% interval for one variant's own value, from the intervals for changes."""
+    if not values:
+        return None
+    if metric.percentile is not None:
+        return percentile_interval([0.0] * len(values), values, metric.percentile)
+    # Scores from 0 to 1 are stretched to the range of a change, from -1 to 1.
+    centre, half = (0.5, 0.5) if metric.bounded else (summarize(values), 1.0)
+    low, high = mean_interval([(v - centre) / half for v in values], bounded=metric.bounded)
+    return max(centre + low * half, 0.0), centre + high * half
