@@ -5,7 +5,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from pytest_rageval.cli import cache, serve
+from pytest_rageval.cli import cache, compare, doctor, init, merge, schema, serve, suggest, validate
 from pytest_rageval.errors import InputError, JudgeError
 from pytest_rageval.text.normalize import printable
 
@@ -38,8 +38,17 @@ def _about() -> None:
     """Tools around the RAG quality gate. The gate itself is `pytest --rag-gate`."""
 
 
+app.command()(init.init)
+app.command()(validate.validate)
+app.command()(doctor.doctor)
+app.command()(suggest.suggest)
+app.command()(schema.schema)
+app.command()(compare.compare)
 app.command()(serve.serve)
 app.add_typer(cache.app, name="cache")
+
+
+app.command()(merge.merge)
 
 
 def main() -> None:

@@ -1,0 +1,106 @@
+"""The JSON Schema of thresholds.yaml, for editors. The loader has the last word."""
+
+import json
+import re
+from typing import Any
+
+from pydantic.json_schema import models_json_schema
+
+from pytest_rageval.config.base import Section
+from pytest_rageval.config.gates import GateConfig, MetricConfig
+from pytest_rageval.config.judges import JUDGE_CONFIGS
+from pytest_rageval.config.schema import DEFAULT_NAME, Settings
+from pytest_rageval.config.systems import KINDS, SystemConfig
+from pytest_rageval.metrics.registry import known_names
+
+Schema = dict[str, Any]
+
+_VARIABLE = r"\$\{[A-Za-z_]\w*(:-[^}]*)?\}"
+_NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
+# The text that the loader reads as a value of each type.
+_AS_TEXT = {"number": _NUMBER, "integer": r"[-+]?\d+", "boolean": "true|false|yes|no|on|off"}
+# pydantic leaves its own names on the bounds of a field that has a validator.
+_BOUNDS = {"ge": "minimum", "le": "maximum", "gt": "exclusiveMinimum", "lt": "exclusiveMaximum"}
+_BESIDE_THE_TYPE = ("description", "default")
+
+
+def schema_text() -> str:
+    return json.dumps(_config_schema(), indent=2, ensure_ascii=False) + "\n"
+
+
+def _config_schema() -> Schema:
+    judges = list(dict.fromkeys(JUDGE_CONFIGS.values()))
+    sections: list[type[Section]] = [Settings, SystemConfig, GateConfig, MetricConfig, *judges]
+    refs, generated = models_json_schema(
+        [(section, "validation") for section in sections], ref_template="#/definitions/{model}"
+    )
+    ref = {section: refs[section, "validation"] for section in sections}
+    definitions = generated["$defs"]
+    for name, definition in definitions.items():
+        for key, field in definition.get("properties", {}).items():
+            definition["properties"][key] = _as_written(field, percent=name == GateConfig.__name__)
+    definitions[SystemConfig.__name__]["anyOf"] = [{"required": [kind]} for kind in KINDS]
+    definitions[GateConfig.__name__]["properties"]["metric"]["examples"] = known_names()
+
+    top = definitions.pop(Settings.__name__)
+    keys = top["properties"]
+    keys["system"]["anyOf"] = [ref[SystemConfig], {"type": "string"}]
+    keys["systems"]["additionalProperties"] = ref[SystemConfig]
+    keys["judges"]["additionalProperties"] = {"anyOf": [ref[judge] for judge in judges]}
+    keys["metrics"]["additionalProperties"] = ref[MetricConfig]
+    keys["gates"]["items"] = ref[GateConfig]
+    # A key with nothing after it is unset.
+    for key in keys.keys() - top["required"]:
+        keys[key] = _or(keys[key], {"type": "null"})
+    built_in = {"properties": {"metric": {"pattern": _metric_pattern()}}}
+    return {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        **top,
+        "title": DEFAULT_NAME,
+        "description": "The cases, system, judges and gates of pytest-rageval.",
+        # A schema can't look a gate's metric up among the file's own, so then any name will do.
+        "if": {"required": ["metrics"], "properties": {"metrics": {"type": "object"}}},
+        "else": {"properties": {"gates": {"items": built_in}}},
+        "definitions": definitions,
+    }
+
+
+def _as_written(field: Schema, *, percent: bool) -> Schema:
+    """Widened to what the loader takes: `${VAR}` for any value, `85%`, and 2026 for "2026"."""
+    field = {_BOUNDS.get(key, key): value for key, value in field.items()}
+    for noise in ("title", "format"):
+        field.pop(noise, None)
+    if "anyOf" in field:
+        field["anyOf"] = [_as_written(choice, percent=percent) for choice in field["anyOf"]]
+    for inner in ("items", "additionalProperties"):
+        if isinstance(field.get(inner), dict):
+            field[inner] = _as_written(field[inner], percent=percent)
+    kind = field.get("type")
+    if kind in _AS_TEXT and "const" not in field:
+        text = _AS_TEXT[kind] + (" ?%?" if percent and kind == "number" else "")
+        return _or(field, {"type": "string", "pattern": f"^({text})$|{_VARIABLE}"})
+    if "pattern" in field or "enum" in field:
+        words = "|".join(map(_any_case, filter(str.isupper, field.get("enum", ()))))
+        pattern = f"^({words})$|{_VARIABLE}" if words else _VARIABLE
+        return _or(field, {"type": "string", "pattern": pattern})
+    if kind == "string" and "const" not in field:
+        field["type"] = ["string", "number"]
+    return field
+
+
+def _or(field: Schema, other: Schema) -> Schema:
+    beside = {key: field.pop(key) for key in _BESIDE_THE_TYPE if key in field}
+    choices = field["anyOf"] if field.keys() == {"anyOf"} else [field]
+    return {**beside, "anyOf": choices if other in choices else [*choices, other]}
+
+
+def _metric_pattern() -> str:
+    """Any built-in name, with any cutoff or percentile, and a field or stage after a dot."""
+    names = dict.fromkeys(re.sub(r"(@|_p)\d+$", r"\1#", name) for name in known_names())
+    choices = "|".join(_any_case(name).replace("#", r"[1-9]\d*") for name in names)
+    return rf"^({choices})(\..+)?$|{_VARIABLE}"
+
+
+def _any_case(word: str) -> str:
+    # JSON Schema's patterns have no flags.
+    return "".join(f"[{c.lower()}{c.upper()}]" if c.isalpha() else c for c in word)

@@ -1,0 +1,87 @@
+"""The first gates: those that apply to a team's cases, and that its system can be scored on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from pytest_rageval.metrics.base import Metric
+from pytest_rageval.metrics.registry import find_metric
+from pytest_rageval.model import Case, Response
+
+Written = dict[str, Any]
+
+# Relative rules only: a floor has to come from the team's own baseline.
+_DROP = {"max_drop": 0.05}
+_RETRIEVAL: list[Written] = [
+    {"metric": "recall@5", **_DROP},
+    {"metric": "mrr@5", **_DROP},
+    {"metric": "hit@5", "tag": "P0", "max_regressions": 0},
+    {"metric": "forbidden@5", **_DROP},
+]
+_ANSWERS: list[Written] = [
+    {"metric": "fact_coverage", **_DROP},
+    {"metric": "forbidden_text", **_DROP},
+    {"metric": "field_f1", **_DROP},
+]
+_JUDGED: list[Written] = [
+    {"metric": "context_recall", **_DROP},
+    {"metric": "faithfulness", **_DROP},
+]
+# A longer expected answer is a model answer, which a right one won't repeat word for word.
+_SHORT_ANSWER = 40
+
+
+@dataclass(frozen=True)
+class Returned:
+    """What the system's responses hold. A live system is taken to return everything."""
+
+    answers: bool = True
+    ids: bool = True
+    texts: bool = True
+
+    @classmethod
+    def by(cls, responses: Sequence[Response]) -> Self:
+        passages = [passage for response in responses for passage in response.contexts]
+        return cls(
+            any(response.answer or response.fields or response.refused for response in responses),
+            any(passage.id or passage.doc_id for passage in passages),
+            any(passage.text for passage in passages),
+        )
+
+
+@dataclass(frozen=True)
+class FirstGates:
+    retrieval: list[Written]
+    answers: list[Written]
+    judged: list[Written]
+
+
+def first_gates(cases: Sequence[Case], returned: Returned) -> FirstGates:
+    def applying(gates: list[Written]) -> list[Written]:
+        return [gate for gate in gates if _applies(gate, cases)]
+
+    retrieval = applying(_RETRIEVAL) if returned.ids or returned.texts else []
+    answers = applying(_ANSWERS) if returned.answers else []
+    if returned.answers and (any(c.should_refuse for c in cases) or not (retrieval or answers)):
+        answers.append({"metric": "refusal_accuracy", **_DROP})
+    short = [case for case in cases if len(case.expected_answer or "") <= _SHORT_ANSWER]
+    if returned.answers and 2 * len(short) >= len(cases):
+        # With no rule: one would also fail a service that only retrieves, as never answering.
+        answers += applying([{"metric": "answer_match"}])
+    judged = [
+        gate
+        for gate in applying(_JUDGED)
+        if returned.texts and (returned.answers or not _metric(gate).needs_answer)
+    ]
+    return FirstGates(retrieval, answers, judged)
+
+
+def _applies(gate: Written, cases: Sequence[Case]) -> bool:
+    metric, tag = _metric(gate), gate.get("tag")
+    return any(metric.reads(case) for case in cases if tag is None or tag in case.tags)
+
+
+def _metric(gate: Written) -> Metric:
+    metric = find_metric(gate["metric"])
+    assert metric is not None
+    return metric
