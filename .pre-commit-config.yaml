@@ -1,0 +1,9 @@
+repos:
+  - repo: local
+    hooks:
+      - id: rag-smoke
+        name: RAG gate (smoke subset)
+        entry: make gate ARGS=--rag-smoke
+        language: system
+        pass_filenames: false
+        files: ^(pytest_rageval/|ground_truth/|thresholds\.yaml$)
