@@ -51,7 +51,9 @@ class Columns:
             for column, target in _directed(columns).items()
             if target is None or target in usable
         }
-        self._given = {plain(column) or column: target for column, target in self.given.items()}
+        # With `response.answer` named, `response` is only what holds it.
+        holders = dict.fromkeys(name.partition(".")[0] for name in self.given if "." in name)
+        self._given = {plain(name) or name: field for name, field in (holders | self.given).items()}
 
     def knows(self, name: str) -> bool:
         return self._meaning(name) is not None

@@ -8,6 +8,7 @@ from typing import Any
 from pytest_rageval.cases import names
 from pytest_rageval.cases.cells import CASE_PARSERS
 from pytest_rageval.cases.columns import Columns
+from pytest_rageval.cases.consistency import lookalike_tags
 from pytest_rageval.cases.records import FileMapping, Records, absent_columns, read_records
 from pytest_rageval.errors import InputError, Problem
 from pytest_rageval.files.jsondata import fingerprint
@@ -37,6 +38,9 @@ def load_cases(
     for path in expand(sources):
         records = read_records(path, mapper, CASE_PARSERS, build_case)
         found = records.problems + _missing_queries(records)
+        if records.mapping.format == "trec-run":
+            fix = "Give it as `replay`, and the qrels as `cases`."
+            found = [Problem(Place(records.mapping.file), "", "this is a TREC run", fix)]
         if not found and not records.items:
             fix = 'Add one, such as {"query": "..."}.'
             found = [Problem(Place(records.mapping.file), "", "the file has no cases", fix)]
@@ -48,6 +52,7 @@ def load_cases(
     problems += _assign_ids(loaded)
     if problems:
         raise InputError(*problems)
+    loaded.warnings += lookalike_tags(loaded.cases)
     return loaded
 
 
@@ -82,9 +87,11 @@ def _missing_queries(records: Records[Case]) -> list[Problem]:
     # Like TREC qrels, a file may give only ids and what is expected, and be matched by id.
     expects = any(target not in ("id", "meta", "tags", "") for target in columns.values())
     if expects and not misspelt and all(case.id for case in lacking):
+        if set(columns.values()) != {"id", "expected_evidence_ids"}:
+            message = "no column holds the question, so the cases can only be replayed, by id"
+            fix = "If one does, name it with `columns: {query: YOUR COLUMN}`."
+            records.warnings.append(Problem(Place(records.mapping.file), "query", message, fix))
         return []
-    if records.mapping.format == "trec-run":
-        return [Problem(lacking[0].place, "", "this is a TREC run", "Give the qrels as `cases`.")]
     found = one_line(", ".join(columns), 200) or "none"
     fix = f"Rename one, or add `columns: {{query: {misspelt or 'YOUR COLUMN'}}}` to the config."
     return [

@@ -26,14 +26,12 @@ _NAMES = {
     " | input q questions queries 输入 题目",
     "expected_answer": "ground_truth ground_truth_answer reference_answer expected_output truth"
     " expected_response gold_answer golden_answer correct_answer ideal_answer"
-    " 标准答案 参考答案"
-    " 期望答案 预期答案 正确答案"
-    " 期望回答 预期回答 标准回答 標準答案"
+    " 标准答案 参考答案 期望答案 预期答案 正确答案 期望回答 预期回答 标准回答 標準答案"
     " | reference ground_truths expected ideal",
     "accepted_answers": "acceptable_answers alternative_answers 可接受答案 其他答案",
     "expected_evidence_ids": "evidence_ids reference_context_ids relevant_ids relevant_doc_ids"
-    " expected_ids expected_doc_ids expected_chunk_ids gold_ids 证据id 证据编号 期望证据id 预期证据id"
-    " 相关文档id | relevant_docs expected_docs 文档id",
+    " expected_ids expected_doc_ids expected_chunk_ids gold_ids"
+    " 证据id 证据编号 期望证据id 预期证据id 相关文档id | relevant_docs expected_docs 文档id",
     "expected_quotes": "reference_contexts ground_truth_contexts ground_truth_context"
     " expected_contexts 参考上下文 参考原文 原文引用 证据原文 | quotes 引文 原文",
     "forbidden_evidence_ids": "forbidden_ids 禁止证据id",

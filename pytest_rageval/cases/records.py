@@ -15,6 +15,7 @@ from pytest_rageval.files.rows import open_source, rows_of
 from pytest_rageval.files.source import Source
 from pytest_rageval.files.values import BadValue, is_blank, literal
 from pytest_rageval.model import Place
+from pytest_rageval.text.counting import plural
 
 T = TypeVar("T")
 
@@ -141,7 +142,7 @@ class _Reader:
             Problem(
                 p.place,
                 p.field,
-                p.message + (f" (and so in {n - 1} more rows)" if n > 1 else ""),
+                p.message + (f" (also in {plural(n - 1, 'more row')})" if n > 1 else ""),
                 p.fix,
             )
             for p, n in self._warned.values()

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 from pytest_rageval.cases import cells
@@ -19,6 +21,7 @@ from pytest_rageval.files.values import (
     is_nothing,
 )
 from pytest_rageval.model import Case, Passage, Response
+from pytest_rageval.text.counting import plural
 
 # In order of preference. The later ones are LangChain's, LlamaIndex's and the search engines'.
 _ID = ("id", "chunk_id", "passage_id", "node_id", "id_", "_id", "chunkId")
@@ -27,11 +30,18 @@ _DOC_ID = ("doc_id", "document_id", "docId", "documentId", "ref_doc_id", "source
 _SCORE = ("score", "_score", "relevance_score", "similarity")
 _META = ("meta", "metadata", "payload", "_source")
 _KNOWN = frozenset(_ID + _TEXT + _DOC_ID + _SCORE + _META)
+_NOT_META = _KNOWN | {"node", "document", "embedding", "vector"}
 _OWN = frozenset(("id", "text", "doc_id", "score", "meta"))
 
 _TOKEN = re.compile(r"[^\s\u0e00-\u0eff\u3000-\u9fff\uff00-\uffef]{1,500}")
 _FILE_OR_CHUNK = re.compile(r"[^\n，。]{1,200}(#[\w=-]+|\.(pdf|md|txt|html?|docx?|xlsx?|pptx?))")
 _PROSE = re.compile(r"[.!?]['\")]?(\s*$)|[，。！？；\n]|(\S+\s+){12}|[\u3400-\u9fff]{30}")
+
+
+class Undecided(Passage):
+    """A bare string, held as the text, that may as well be an id. `settle` replaces it."""
+
+    __slots__ = ()
 
 
 def passages(value: Any, cell: Cell) -> list[Passage]:
@@ -40,16 +50,33 @@ def passages(value: Any, cell: Cell) -> list[Passage]:
         return []
     if type(found[0]) is str and all(type(item) is str for item in found):
         return _from_strings(found, holds_text=cell.holds_text)
+    if isinstance(found[0], list | tuple):
+        return _from_pairs(found, cell)
+    if all(isinstance(item, str) for item in found):  # numpy's strings
+        return passages(list(map(str, found)), cell)
     return [_passage(item) for item in found]
 
 
+def _from_pairs(pairs: list[Any], cell: Cell) -> list[Passage]:
+    """(passage, score), as vector stores give them."""
+    for pair in pairs:
+        is_pair = isinstance(pair, list | tuple) and len(pair) == 2
+        if not is_pair or isinstance(pair[0], list | tuple) or not isinstance(pair[1], Real):
+            raise BadValue("a list inside the list of passages", "Give one flat, ranked list.")
+    found = passages([item for item, _ in pairs], cell)
+    for passage, (_, score) in zip(found, pairs, strict=True):
+        passage.score = as_number(score)
+    return found
+
+
 def _from_strings(strings: list[str], *, holds_text: bool = False) -> list[Passage]:
-    """A list is all ids or all texts. Where it could be either, both are set: see `settle`."""
-    if not holds_text and all(map(_looks_like_id, strings)):
-        return [Passage(item if is_clean_id(item) else as_id(item)) for item in strings]
-    if any(len(item) > 200 or _PROSE.search(item) for item in strings):
+    """A list is all ids or all texts."""
+    if all(map(_looks_like_id, strings)):
+        if not holds_text:
+            return [Passage(item if is_clean_id(item) else as_id(item)) for item in strings]
+    elif holds_text or any(len(item) > 200 or _PROSE.search(item) for item in strings):
         return [Passage("", item) for item in strings]
-    return [Passage(item, item) for item in strings]
+    return [Undecided("", item) for item in strings]
 
 
 def _looks_like_id(text: str) -> bool:
@@ -60,30 +87,24 @@ def _looks_like_id(text: str) -> bool:
 
 def settle(response: Response, case: Case | None) -> Response:
     """Decide by what the case expects whether phrases such as "Leave Policy" are ids or texts."""
-    if not (_undecided(response.contexts) or _undecided(response.candidates)):
+    if not (is_undecided(response.contexts) or is_undecided(response.candidates)):
         return response
-    settled = Response(*(getattr(response, name) for name in Response.__slots__))
-    settled.contexts = _settled(response.contexts, case)
-    settled.candidates = _settled(response.candidates, case)
-    return settled
+    contexts, candidates = _settled(response.contexts, case), _settled(response.candidates, case)
+    return replace(response, contexts=contexts, candidates=candidates)
 
 
-def _undecided(found: list[Passage]) -> bool:
-    return bool(found) and all(passage.id == passage.text for passage in found)
+def is_undecided(found: list[Passage]) -> bool:
+    return bool(found) and type(found[0]) is Undecided
 
 
 def _settled(found: list[Passage], case: Case | None) -> list[Passage]:
-    if not _undecided(found):
+    if not is_undecided(found):
         return found
     ids = {*case.expected_evidence_ids, *case.forbidden_evidence_ids} if case else set()
-    names = [passage.id.strip() for passage in found]
     by_id_alone = case is not None and ids and not case.expected_quotes
-    if by_id_alone or not ids.isdisjoint(names):
-        return [
-            Passage(name, "", p.doc_id, p.score, p.meta)
-            for name, p in zip(names, found, strict=True)
-        ]
-    return [Passage("", p.text, p.doc_id, p.score, p.meta) for p in found]
+    if by_id_alone or any(passage.text.strip() in ids for passage in found):
+        return [Passage(passage.text.strip(), score=passage.score) for passage in found]
+    return [Passage("", passage.text, score=passage.score) for passage in found]
 
 
 def _passage(item: Any) -> Passage:
@@ -105,15 +126,9 @@ def _passage(item: Any) -> Passage:
 
 def _unusual_passage(item: Any) -> Passage:
     if isinstance(item, str):
-        return _from_strings([str(item)])[0]
+        return Passage(as_id(item)) if _looks_like_id(item) else Passage("", item)
     if isinstance(item, Mapping):
         return _from_mapping(item)
-    if isinstance(item, list | tuple):
-        if len(item) != 2 or isinstance(item[1], str | Mapping | list | tuple):
-            raise BadValue("a list inside the list of passages", "Give one flat, ranked list.")
-        passage = _passage(item[0])
-        passage.score = as_number(item[1])
-        return passage
     if is_blank(item):
         raise BadValue("a passage is empty", "Give each one an id or a text.")
     if hasattr(item, "__index__") or isinstance(item, float) or hasattr(item, "urn"):
@@ -137,7 +152,11 @@ def _from_object(item: Any) -> Passage:
 
 def _from_mapping(item: Mapping[str, Any]) -> Passage:
     if isinstance(node := item.get("node") or item.get("document"), Mapping):
-        item = {**node, "score": item.get("score")}
+        item = {**item, **node}
+    if "id_" in item and isinstance(related := item.get("relationships"), Mapping):
+        # A LlamaIndex node as JSON. Its relation "1" is its document.
+        source = related["1"].get("node_id") if isinstance(related.get("1"), Mapping) else None
+        item = {key: item[key] for key in item.keys() & _KNOWN} | {"ref_doc_id": source}
     meta = as_mapping(_first(item, _META))
     text = as_text(_first(item, _TEXT) or _first(meta, _TEXT[:2]) or meta.get("content"))
     # Stores invent ids of their own, and the one that the team chose is then in the metadata.
@@ -150,7 +169,7 @@ def _from_mapping(item: Mapping[str, Any]) -> Passage:
         keys = ", ".join(str(key) for key, value in item.items() if value is not None) or "none"
         fix = "Name them `id` and `text`."
         raise BadValue(f"a passage has neither an id nor a text (its keys: {keys})", fix)
-    meta = {key: value for key, value in item.items() if key not in _KNOWN} | meta
+    meta = {key: value for key, value in item.items() if key not in _NOT_META} | meta
     return Passage(name, text, document or None, as_number(_first(item, _SCORE)), meta or None)
 
 
@@ -235,9 +254,11 @@ def build_response(values: dict[str, Any]) -> Response:
         response.contexts = [Passage(name) for name in ids]
     elif ids:
         if len(ids) != len(response.contexts):
-            message = f"{len(ids)} ids for {len(response.contexts)} passages"
+            message = f"{plural(len(ids), 'id')} for {plural(len(response.contexts), 'passage')}"
             raise BadValue(message, "Give one id for each passage, in the same order.")
-        for name, passage in zip(ids, response.contexts, strict=True):
-            passage.text = passage.text or (passage.id if passage.id != name else "")
-            passage.id = name
+        response.contexts = [
+            # Beside a column of ids, even one bare word is a text.
+            Passage(name, p.text or (p.id if p.id != name else ""), p.doc_id, p.score, p.meta)
+            for name, p in zip(ids, response.contexts, strict=True)
+        ]
     return response

@@ -1,5 +1,6 @@
 """Writes that leave either the old file or the new one, never half of one."""
 
+import glob
 import os
 import shutil
 from collections.abc import Iterator
@@ -12,7 +13,7 @@ from typing import BinaryIO
 def atomic_writer(path: Path) -> Iterator[BinaryIO]:
     target = path.resolve()  # write through a symlink rather than over it
     target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}.tmp")
+    draft = target.with_name(f".{target.name}.{os.getpid()}.{os.urandom(2).hex()}.tmp")
     try:
         with draft.open("wb") as stream:
             yield stream
@@ -21,8 +22,21 @@ def atomic_writer(path: Path) -> Iterator[BinaryIO]:
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)
+        _sweep(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _sweep(target: Path) -> None:
+    """Remove the drafts that killed processes left. Only POSIX can ask after a process safely."""
+    pattern = f".{glob.escape(target.name)}.*.????.tmp"
+    for draft in target.parent.glob(pattern) if os.name == "posix" else ():
+        try:
+            os.kill(int(draft.name.split(".")[-3]), 0)
+        except ProcessLookupError:
+            draft.unlink(missing_ok=True)
+        except (OSError, ValueError, OverflowError):
+            continue
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:

@@ -72,10 +72,12 @@ def _format(path: Path) -> str:
         if head.startswith(start):
             fix = "Give JSONL, JSON, YAML, CSV, TSV or xlsx."
             raise usage_error(f"the file is {kind}", fix, Place(shown(path)))
-    suffix = path.suffix.lower()
+    suffix, lines = path.suffix.lower(), _first_lines(path)
+    if lines and lines[0].startswith("```"):
+        fix = "Remove the ``` lines at its start and end."
+        raise usage_error("the rows are inside a Markdown code fence", fix, Place(shown(path), 1))
     if suffix in (".yaml", ".yml"):
         return "yaml"
-    lines = _first_lines(path)
     if not lines:
         return "csv" if suffix in (".csv", ".tsv") else "jsonl"
     if trec := trec_format(lines):

@@ -1,7 +1,5 @@
 """Writing CSV and xlsx files in which users' text stays text, and never runs as a formula."""
 
-import csv
-import io
 import re
 from collections.abc import Iterable, Sequence
 from itertools import chain
@@ -16,6 +14,7 @@ MAX_CELL = 32_767
 _CUT = " [cut: too long for a cell]"
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f]")
 _NOT_CHARACTERS = re.compile(r"[\ud800-\udfff\ufffe\uffff]")
+_NEEDS_QUOTES = re.compile(r'^ |[",;|，\t\r\n]')
 _WIDEST_COLUMN = 60
 
 
@@ -50,9 +49,11 @@ def csv_line(values: Iterable[object], delimiter: str) -> str:
 
 
 def joined(cells: Iterable[str], delimiter: str) -> str:
-    line = io.StringIO()
-    csv.writer(line, delimiter=delimiter).writerow(cells)
-    return line.getvalue().removesuffix("\r\n")
+    # Not csv.writer: it leaves a leading space, and other separators than its own, unquoted.
+    return delimiter.join(
+        '"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell
+        for cell in cells
+    )
 
 
 def set_cell(cell: Any, value: object) -> None:

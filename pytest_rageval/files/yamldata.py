@@ -30,7 +30,7 @@ _WORDS = {"": None, "~": None} | {
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _FLOAT = re.compile(r"-?((0|[1-9][0-9]*)?\.[0-9]+([eE][-+]?[0-9]{1,2})?|[1-9][eE][-+][0-9]{1,2})")
 _CORE_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "null")}
-_WIDE_COLON = re.compile(r"^[\s{-]*[\w@]+：|[{,]\s*[a-z_]+：")
+_BROKEN_KEY = re.compile(r"(?:^[\s{-]*|[{,]\s*)[a-z_]+(：|:[\xa0\u3000])")
 _MERGE = "<<"
 
 
@@ -100,6 +100,9 @@ class _Builder:
         value = event.value if is_text else plain_value(event.value)
         if event.anchor:
             self._anchors[event.anchor] = (value, 1, 0)
+        if not is_text and _BROKEN_KEY.match(event.value) and not self._follows_key():
+            # Without a real colon, the parser takes the whole line for text.
+            raise InputError(_broken_key(event.value, self._place()))
         if self._wants_key():
             self._key(event.value)
         elif self._open or value is not None:
@@ -111,8 +114,6 @@ class _Builder:
         if key in parent.value:
             message = f"given twice; the first is on line {self.lines[(*parent.path, key)]}"
             self.problems.append(Problem(self._place(), key, message, "Keep one of them."))
-        elif _WIDE_COLON.match(key) and key.partition("：")[0].isascii():
-            raise InputError(_wide_colon(self._place()))
         parent.key = key
         self.lines[(*parent.path, key)] = self._line
 
@@ -139,6 +140,10 @@ class _Builder:
         if node.anchor:
             self._anchors[node.anchor] = (node.value, node.size, node.height)
         self._add(node.value, node.size, node.height)
+
+    def _follows_key(self) -> bool:
+        top = self._open[-1] if self._open else None
+        return top is not None and self.lines.get((*top.path, top.key or "")) == self._line
 
     def _wants_key(self) -> bool:
         top = self._open[-1] if self._open else None
@@ -211,6 +216,8 @@ def _explain(error: yaml.YAMLError, text: str, file: str) -> Problem:
     fix = (
         "Check the indentation and brackets, and quote text that holds ': ' or starts with a sign."
     )
+    if "nesting" in message:
+        return Problem(Place(file, line), "", TOO_DEEP, "Flatten it.")
     if "escape" in message or "hexdecimal" in message:
         fix = "Write a path with forward slashes, or in single quotes."
     return _usual_mistake(text, file, line) or Problem(Place(file, line), "", message, fix)
@@ -229,12 +236,17 @@ def _usual_mistake(text: str, file: str, near: int) -> Problem | None:
             return Problem(place, "", "indented with a tab", "YAML takes only spaces there.")
         if indent.strip(" "):
             return Problem(place, "", "indented with a wide or no-break space", "Use plain spaces.")
-        if _WIDE_COLON.search(line):
-            return _wide_colon(place)
+        if line.startswith("```"):
+            return Problem(place, "", "a Markdown code fence", "Remove the ``` lines.")
+        if _BROKEN_KEY.search(line) or re.match(r"[\s-]*\w+：", line):
+            return _broken_key(line, place)
         if re.match(r"[\s-]*[a-z_]+:[^\s/]", line):
             return Problem(place, "", "no space after the colon", "Write `key: value`.")
     return None
 
 
-def _wide_colon(place: Place) -> Problem:
-    return Problem(place, "", "a full-width colon (：) after a key", "Write ': ' instead.")
+def _broken_key(text: str, place: Place) -> Problem:
+    found = _BROKEN_KEY.search(text)
+    is_space = found is not None and found[1] != "："
+    sign = "a wide or no-break space" if is_space else "a full-width colon (：)"
+    return Problem(place, "", f"{sign} after a key", "Write ': ' with a plain colon and space.")

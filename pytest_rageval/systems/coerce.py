@@ -46,12 +46,12 @@ def _parsed(found: dict[str, Any]) -> Response:
         raise NoResponse(f"the system's `{name}`: {bad.message}. {bad.fix}") from None
 
 
-def response_fields(value: Any) -> dict[str, Any]:
+def response_fields(value: Any, fix: str = _SHAPE) -> dict[str, Any]:
     """The raw values in `value`, under our field names."""
     if isinstance(value, str):
         return {"answer": value}
     if isinstance(value, Mapping):
-        return _from_mapping(value)
+        return _from_mapping(value, fix)
     if isinstance(value, Response):
         return {field.name: getattr(value, field.name) for field in fields(value)}
     if hasattr(value, "source_nodes"):
@@ -74,8 +74,8 @@ def response_fields(value: Any) -> dict[str, Any]:
             fix = "Join a streamed answer into one string, or make a list of the passages."
             raise NoResponse(f"the system returned a stream of strings. {fix}")
         return {"contexts": found}
-    kind = "None" if value is None else f"a {type(value).__name__}"
-    raise NoResponse(f"the system returned {kind}. {_SHAPE}")
+    kind = "None" if value is None else f"a value of type {type(value).__name__}"
+    raise NoResponse(f"the system returned {kind}. {fix}")
 
 
 def _from_llama_index(value: Any) -> dict[str, Any]:
@@ -95,7 +95,7 @@ def _from_llama_index(value: Any) -> dict[str, Any]:
     return {"answer": "" if answer == "Empty Response" else answer, "contexts": value.source_nodes}
 
 
-def _from_mapping(value: Mapping[Any, Any]) -> dict[str, Any]:
+def _from_mapping(value: Mapping[Any, Any], how: str = _SHAPE) -> dict[str, Any]:
     plan = _plan(tuple(key for key in value if isinstance(key, str)))
     found = {name: value[key] for key, name in plan.fields.items() if name in RESPONSE_PARSERS}
     for key, guess in plan.near_misses.items():
@@ -109,7 +109,7 @@ def _from_mapping(value: Mapping[Any, Any]) -> dict[str, Any]:
             raise NoResponse(f"the system returned both {first!r} and {second!r}. {fix}")
     if found.keys().isdisjoint(OUTPUT_FIELDS) and not found.get("error"):
         keys = ", ".join(map(str, value)) or "none"
-        raise NoResponse(f"the system returned no answer or contexts (its keys: {keys}). {_SHAPE}")
+        raise NoResponse(f"the system returned no answer or contexts (its keys: {keys}). {how}")
     if found.keys().isdisjoint({"contexts", "context_ids"}):
         for key in plan.others:
             if isinstance(value[key], list) and value[key]:

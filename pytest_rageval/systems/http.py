@@ -1,7 +1,5 @@
 """A system behind an HTTP endpoint, or behind one that retrieves and one that generates."""
 
-import os
-import re
 import time
 from typing import Any
 
@@ -15,6 +13,7 @@ from pytest_rageval.model import Case, Response
 from pytest_rageval.systems.base import System
 from pytest_rageval.systems.coerce import parse_response
 from pytest_rageval.systems.replies import passages_at, read_reply
+from pytest_rageval.systems.secrets import Secrets
 from pytest_rageval.systems.template import fill, fill_url, values_of
 from pytest_rageval.text.normalize import one_line
 
@@ -22,7 +21,6 @@ DEFAULT_CONCURRENCY = 4
 MAX_REPLY_BYTES = 64 * 1024 * 1024
 FIRST_DELAY = 0.25
 _TRANSIENT = (408, 429, 500, 502, 503, 504)
-_SECRET_NAME = re.compile("auth|key|token|secret|pass|cookie|credential", re.IGNORECASE)
 _FIXES = {
     401: "Check the key in `headers`.",
     403: "Check the key in `headers`.",
@@ -51,7 +49,7 @@ class _Transient(Exception):
 class _Service:
     def __init__(self, config: HttpConfig, timeout: float, concurrency: int) -> None:
         self._config, self._timeout = config, timeout
-        self._secrets = _secrets(config)
+        self._secrets = Secrets(config)
         self._client = httpx.Client(
             limits=httpx.Limits(max_connections=None, max_keepalive_connections=2 * concurrency),
             # A proxy from the environment can't reach this machine's own ports.
@@ -103,7 +101,7 @@ class _Service:
                 found["contexts"] = passages_at(raw, endpoint.passage)
             return parse_response(found, case), raw, seconds
         except NoResponse as error:
-            raise NoResponse(f"{self._name(endpoint)}: {self._hide(str(error))}") from None
+            raise NoResponse(f"{self._name(endpoint)}: {self._secrets.hide(str(error))}") from None
 
     def _with_retries(
         self, endpoint: Endpoint, values: dict[str, Any], deadline: float
@@ -151,8 +149,7 @@ class _Service:
             text = body.decode(reply.encoding or "utf-8").lstrip("\ufeff")
         except UnicodeDecodeError:
             raise NoResponse(f"the reply is not valid {reply.encoding}") from None
-        # Before anything is cut or stored: an answer or an error may repeat a key.
-        return self._hide(text), reply.headers.get("content-type", "").lower()
+        return self._secrets.hide_in_reply(text), reply.headers.get("content-type", "").lower()
 
     def _request(self, endpoint: Endpoint, values: dict[str, Any], seconds: float) -> httpx.Request:
         url = httpx.URL(fill_url(endpoint.url, values))
@@ -179,7 +176,7 @@ class _Service:
 
     def _refusal(self, reply: httpx.Response, text: str) -> Exception:
         status = reply.status_code
-        message = f"HTTP {status}: {one_line(self._hide(text), 200) or reply.reason_phrase}"
+        message = f"HTTP {status}: {one_line(self._secrets.hide(text), 200) or reply.reason_phrase}"
         if status in _TRANSIENT:
             wait = reply.headers.get("retry-after", "")
             return _Transient(message, float(wait) if wait.isdecimal() else 0)
@@ -191,32 +188,9 @@ class _Service:
     def _name(self, endpoint: Endpoint) -> str:
         """The endpoint without its login and query string."""
         scheme, _, rest = endpoint.url.partition("?")[0].partition("://")
-        return self._hide(f"{endpoint.method} {scheme}://{rest.rpartition('@')[2]}")
-
-    def _hide(self, text: str) -> str:
-        for secret in self._secrets:
-            text = text.replace(secret, "***")
-        return text
+        return self._secrets.hide(f"{endpoint.method} {scheme}://{rest.rpartition('@')[2]}")
 
 
 def _parameter(value: Any) -> Any:
     items = value if isinstance(value, list) else [value]
     return dumps(value).decode() if any(isinstance(x, dict | list) for x in items) else value
-
-
-def _secrets(config: HttpConfig) -> list[str]:
-    """The keys that the requests carry, since services echo them in errors."""
-    endpoints = [config, *([config.retrieve] if config.retrieve else [])]
-    written = "".join(dumps([e.url, e.headers, e.params, e.body]).decode() for e in endpoints)
-    found = {
-        value.strip()
-        for name, value in os.environ.items()
-        if _SECRET_NAME.search(name)
-        if value.strip() in written
-    }
-    for endpoint in endpoints:
-        for name, value in endpoint.headers.items():
-            if value and _SECRET_NAME.search(name):
-                found.add(value.split()[-1])
-    # A short one is a placeholder such as "none", and hiding it would change the answers.
-    return sorted((secret for secret in found if len(secret) >= 8), key=len, reverse=True)

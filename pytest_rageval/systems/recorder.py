@@ -12,9 +12,11 @@ from filelock import FileLock
 from pytest_rageval.cases import cells
 from pytest_rageval.cases.codec import response_to_dict
 from pytest_rageval.cases.records import TRACES_HEADER
+from pytest_rageval.cases.responses import is_undecided
 from pytest_rageval.errors import NoResponse
 from pytest_rageval.files.jsondata import dumps
 from pytest_rageval.files.values import BadValue
+from pytest_rageval.model import Response
 from pytest_rageval.systems.coerce import to_trace_response
 
 LOCK_SECONDS = 10
@@ -70,7 +72,7 @@ class Recorder:
             outcome = {"error": f"{type(value).__name__}: {value}"}
         else:
             try:
-                outcome = response_to_dict(to_trace_response(value))
+                outcome = _as_trace(to_trace_response(value))
             except NoResponse as error:
                 # Kept, so that replay fails on it rather than fall back on an older trace.
                 _log.warning("The trace holds no response: %s", error)
@@ -93,3 +95,12 @@ class Recorder:
             if stream.write(line) != len(line):
                 stream.truncate(size)
                 raise OSError("the disk is full")
+
+
+def _as_trace(response: Response) -> dict[str, Any]:
+    trace = response_to_dict(response)
+    for name, found in (("contexts", response.contexts), ("candidates", response.candidates)):
+        if is_undecided(found):
+            # Left as the bare strings that they were, for the case to decide at replay.
+            trace[name] = [p.text if p.score is None else [p.text, p.score] for p in found]
+    return trace

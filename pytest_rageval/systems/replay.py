@@ -20,11 +20,11 @@ _RECORD_AGAIN = "Record it again."
 def replay_system(settings: SystemConfig, columns: dict[str, str], cases: list[Case]) -> System:
     """`cases` are all of them, not a subset: a trace must not pass for another case's."""
     loaded = load_traces(settings.replay or [], columns, {case.place.file for case in cases})
-    replay = _Replay(loaded.traces, cases, settings.max_age)
+    replay = Replay(loaded.traces, cases, settings.max_age)
     return System(replay.ask, recorded=True, warnings=tuple(loaded.warnings))
 
 
-class _Replay:
+class Replay:
     def __init__(self, traces: list[Trace], cases: list[Case], max_age: timedelta | None) -> None:
         self._traces, self._cases, self._max_age = traces, cases, max_age
         self._now = datetime.now(UTC)

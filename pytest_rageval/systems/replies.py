@@ -14,6 +14,7 @@ from pytest_rageval.files.limits import TOO_DEEP, too_deep
 from pytest_rageval.systems.coerce import response_fields
 from pytest_rageval.text.normalize import one_line
 
+_SET_PATHS = "Set `answer` and `contexts` to their paths in the reply."
 _MISSING: Any = object()
 _STEP = re.compile(r"\[(-?\d+|\*)\]|([^.\[\]]+)")
 _PATHS = ("answer", "contexts", "refused", "fields", "versions", "finish_reason")
@@ -80,7 +81,7 @@ def _from_json(reply: Any, endpoint: Endpoint) -> dict[str, Any]:
     if "answer" not in paths and select(reply, _CHAT["answer"]) is not _MISSING:
         paths = _CHAT | paths
     is_mapped = "answer" in paths or "contexts" in paths
-    found = _by_name(reply, paths) if is_mapped else response_fields(reply)
+    found = _by_name(reply, paths) if is_mapped else response_fields(reply, _SET_PATHS)
     for name, path in paths.items():
         value = select(reply, path)
         if value is not _MISSING:
@@ -157,7 +158,7 @@ def _decoded(events: list[tuple[str, str]]) -> Iterator[tuple[str, str, Any]]:
         structured = isinstance(value, dict) or (
             isinstance(value, list) and kind not in _TEXT_EVENTS
         )
-        yield kind, data, value if structured or not (bare or value is _MISSING) else data
+        yield kind, data, value if structured or (isinstance(value, str) and not bare) else data
 
 
 def _piece(kind: str, event: Any, path: str | None) -> Any:

@@ -1,0 +1,167 @@
+"""Changing a user's file keeps its order, its unknown fields and its looks."""
+
+import json
+from dataclasses import replace
+
+import openpyxl
+import pytest
+
+from pytest_rageval.cases.edit import append_cases, update_cases
+from pytest_rageval.errors import InputError
+from pytest_rageval.files.rows import read_rows
+from pytest_rageval.files.spreadsheet import write_table
+from pytest_rageval.model import Case
+
+QUOTES = ['十五天, "paid"']
+NEW = Case("=1+1?\nReally", "n", expected_evidence_ids={"a": 1}, tags=["synthetic"], review="draft")
+EDITED = {
+    "c.jsonl": (
+        '{"question":"a",  "owner": 1.10, "truth": "x"}\n\n{ "question": "b" }',
+        '{"question":"a",  "owner": 1.10, "truth": "y", '
+        '"expected_quotes": ["十五天, \\"paid\\""]}\n'
+        '\n{ "question": "b" }',
+    ),
+    "c.json": (
+        '{"name": "hr", "cases": [\n  {\n    "question": "a",\n    "truth": "x"\n  },\n'
+        '  {"question": "b"}\n]}\n',
+        '{"name": "hr", "cases": [\n  {\n    "question": "a",\n    "truth": "y",\n'
+        '    "expected_quotes": ["十五天, \\"paid\\""]\n  },\n  {"question": "b"}\n]}\n',
+    ),
+    "c.yaml": (
+        "# HR\ncases:\n  - question: a\n    truth: |\n      x\n    owner: no  # keep\n\n"
+        "  - {question: b}\nname: hr\n",
+        '# HR\ncases:\n  - question: a\n    truth: "y"\n    owner: no  # keep\n'
+        '    expected_quotes: ["十五天, \\"paid\\""]\n\n  - {question: b}\nname: hr\n',
+    ),
+    "c.csv": (
+        'Title\n问题;标准答案;owner\na;x;007\n\n"b";;"two\nlines"\n',
+        'Title\n问题;标准答案;owner;expected_quotes\na;y;007;"[""十五天, \\""paid\\""""]"\n\n'
+        '"b";;"two\nlines";\n',
+    ),
+}
+
+
+def edit(files, name):
+    first = files.cases(name)[0]
+    update_cases([(first, {"expected_answer": "y", "expected_quotes": QUOTES})], {})
+
+
+@pytest.mark.parametrize("name", EDITED)
+@pytest.mark.parametrize(("encoding", "ending"), [("utf-8", "\n"), ("utf-16", "\r\n")])
+def test_only_the_changed_values_change(files, name, encoding, ending):
+    before, after = (text.replace("\n", ending).encode(encoding) for text in EDITED[name])
+    path = files.write(name, before)
+    edit(files, name)
+    assert path.read_bytes() == after
+
+
+@pytest.mark.parametrize("name", EDITED)
+def test_appending_uses_the_files_own_column_names(files, name):
+    before = files.cases(name, EDITED[name][0])
+    append_cases(files.folder / name, [NEW], {})
+    assert files.cases(name) == [*before, NEW]
+    assert "query" not in (files.folder / name).read_text()
+
+
+@pytest.mark.parametrize("name", ["c.jsonl", "c.json", "c.yaml", "c.csv", "c.tsv", "c.xlsx"])
+def test_a_missing_file_is_created_and_can_grow(files, name):
+    other = replace(NEW, id="m", query="b", filters={"a": 1}, meta={"from": "log"})
+    append_cases(files.folder / name, [NEW], {})
+    append_cases(files.folder / name, [other], {})
+    update_cases([(files.cases(name)[1], {"review": "accepted", "tags": []})], {})
+    assert files.cases(name) == [NEW, replace(other, review="accepted", tags=[])]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("c.json", "[]"), ("c.json", '{"cases": []}'), ("c.yaml", "# To do later\n")]
+)
+def test_appending_to_a_file_without_rows(files, name, text):
+    append_cases(files.write(name, text), [NEW], {})
+    assert files.cases(name) == [NEW]
+
+
+def test_cases_on_one_line_are_told_apart(files):
+    cases = files.cases("c.json", json.dumps([{"id": n, "query": "q"} for n in "ab"]))
+    update_cases([(cases[1], {"tags": ["x"]})], {})
+    assert [case.tags for case in files.cases("c.json")] == [[], ["x"]]
+
+
+def test_a_workbook_keeps_its_other_sheets_and_its_looks(files):
+    book = openpyxl.Workbook()
+    book.active.append(["问题", "标准答案", "owner"])
+    book.active.append(["a", "x", 7])
+    book.active["A2"].font = openpyxl.styles.Font(bold=True)
+    book.create_sheet("notes").append(["keep me"])
+    book.save("c.xlsx")
+    edit(files, "c.xlsx")
+    book = openpyxl.load_workbook("c.xlsx")
+    assert [cell.value for cell in book.active[2]][:3] == ["a", "y", 7]
+    assert (book.active["A2"].font.bold, book["notes"]["A1"].value) == (True, "keep me")
+    assert files.cases("c.xlsx")[0].expected_quotes == QUOTES
+
+    book["notes"]["A2"] = "=1+1"
+    book.save("c.xlsx")
+    with pytest.raises(InputError, match="has formulas"):
+        edit(files, "c.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("qrels", "1 0 a 1\n", "only ids and grades"),
+        ("c.json", '{"query": ["a"], "truth": ["x"]}', "can't be edited in place"),
+        ("c.yaml", "- &a {query: a}\n- {<<: *a, query: b}\n", "can't be edited in place"),
+        ("c.csv", "query\ncafé\n".encode("cp1252"), "can't hold '十'"),
+    ],
+)
+def test_what_cannot_be_edited_safely_is_left_alone(files, name, content, message):
+    before = files.write(name, content).read_bytes()
+    with pytest.raises(InputError, match=message):
+        edit(files, name)
+    assert [path.read_bytes() for path in files.folder.iterdir()] == [before]
+
+
+def test_a_case_that_has_moved_is_not_overwritten(files):
+    (case,) = files.cases("c.jsonl", [{"query": "a"}])
+    files.write("c.jsonl", [{"query": "new"}, {"query": "a"}])
+    with pytest.raises(InputError, match="no longer here"):
+        update_cases([(case, {"tags": ["x"]})], {})
+
+
+def test_a_failed_write_leaves_the_old_file(files, monkeypatch):
+    def full_disk(descriptor):
+        raise OSError(28, "No space left on device")
+
+    before = files.write("c.jsonl", EDITED["c.jsonl"][0]).read_bytes()
+    monkeypatch.setattr("os.fsync", full_disk)
+    with pytest.raises(InputError, match="No space left"):
+        edit(files, "c.jsonl")
+    assert [path.read_bytes() for path in files.folder.iterdir()] == [before]
+
+
+TEXTS = [
+    "=1+1",
+    "+1",
+    "-1",
+    "@a",
+    " =a",
+    "'=a",
+    '="007"',
+    "#REF!",
+    'a,"b"\n\x1b[0m',
+    " b",
+]
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.tsv", "t.xlsx"])
+def test_a_written_table_reads_back_as_the_same_text(files, name):
+    write_table(files.folder / name, ["text", "n"], [[text, -0.5] for text in TEXTS])
+    rows = [row.values for row in read_rows(files.folder / name)]
+    assert rows == [{"text": text, "n": "-0.5"} for text in TEXTS]
+
+
+def test_a_written_table_holds_no_formula(files):
+    for name in ("t.csv", "t.xlsx"):
+        write_table(files.folder / name, ["=text", "n"], [["=1+1", -1], ["@a", None]])
+    assert (files.folder / "t.csv").read_text("utf-8-sig") == "'=text,n\n'=1+1,-1\n'@a,\n"
+    assert {cell.data_type for cell in openpyxl.load_workbook("t.xlsx").active["A"]} == {"s"}

@@ -1,0 +1,118 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+CASE = {"id": "a", "query": "Leave?", "expected_evidence_ids": ["right"]}
+HIT, MISS = {"contexts": ["right"]}, {"contexts": ["wrong"]}
+
+
+@pytest.fixture
+def replay(project):
+    def run(cases, traces, **system):
+        project.cases(cases)
+        project.traces(traces)
+        project.config({"metric": "hit@1", "min": 1}, system={"replay": "traces.jsonl", **system})
+        return project.gate()
+
+    return run
+
+
+def errors_of(outcome, case_id="a"):
+    assert outcome.status == 1
+    return str(outcome.case(case_id)["errors"])
+
+
+def ago(**length):
+    return (datetime.now(UTC) - timedelta(**length)).isoformat()
+
+
+@pytest.mark.parametrize(
+    "traces",
+    [
+        [{"id": "a"} | HIT, {"query": "Leave?"} | MISS],
+        [{"id": "request-17", "query": " leave？"} | HIT],
+        [{"id": "a"} | MISS, {"id": "a"} | HIT],
+        [
+            {"query": "Leave?", "recorded_at": "2026-03-01T09:00:00Z"} | HIT,
+            {"query": "Leave?", "recorded_at": "2026-03-01T16:00:00+08:00"} | MISS,
+        ],
+        [{"user_input": "Leave?", "retrieved_context_ids": ["right"], "retrieved_contexts": ["x"]}],
+        [{"format": "rageval-run", "version": 1}, {"id": "a", "scores": {}, "error": None} | HIT],
+    ],
+)
+def test_the_right_trace_is_chosen(replay, traces):
+    assert replay([CASE], traces).status == 0
+
+
+@pytest.mark.parametrize(
+    ("trace", "message"),
+    [
+        ({"id": "b", "query": "Pay?"} | HIT, "no trace has this id or query"),
+        ({"id": "a", "query": "Pay?"} | HIT, "traces.jsonl:1 has this id but another query"),
+        ({"id": "a", "filters": {"region": "US"}} | HIT, "has this id but other filters"),
+        ({"id": "a", "error": "KeyError: 3"}, "KeyError: 3"),
+    ],
+)
+def test_a_case_without_its_trace_is_an_error(replay, trace, message):
+    assert message in errors_of(replay([CASE], [trace]))
+
+
+def test_cases_that_share_a_query_do_not_share_a_trace(replay):
+    eu, us = ({"filters": {"region": name}} for name in ("EU", "US"))
+    cases = [CASE | eu, CASE | us | {"id": "b", "expected_evidence_ids": ["wrong"]}]
+    asked = {"query": "Leave?"}
+    assert replay(cases, [asked | eu | HIT, asked | us | MISS]).status == 0
+    assert "not this case's filters" in errors_of(replay(cases, [asked | HIT]))
+    assert "not this case's" in errors_of(replay([CASE, cases[1]], [asked | {"id": "b"} | HIT]))
+    assert replay(cases[:1], [asked | HIT]).status == 0
+
+
+def test_max_age(replay):
+    trace = {"id": "a"} | HIT
+    assert replay([CASE], [trace | {"recorded_at": ago(hours=47)}], max_age="2d").status == 0
+    old = replay([CASE], [trace | {"recorded_at": ago(hours=49)}], max_age="2d")
+    assert "past max_age" in errors_of(old)
+    assert "no recorded_at" in errors_of(replay([CASE], [trace], max_age="2d"))
+    assert "with its unit" in replay([CASE], [trace], max_age=7).output
+
+
+@pytest.mark.parametrize(
+    ("traces", "message"),
+    [
+        ([{"id": "a", "found": ["right"]}], "no column holds an answer or the retrieved passages"),
+        ([{"prompt_text": "Leave?"} | HIT], "no column holds the question or its id"),
+        ([{"format": "rageval-traces", "version": 2}], "written by a newer pytest-rageval"),
+        ([{"id": "a", "context_ids": [1, 2], "contexts": ["x"]}], "2 ids for 1 passage"),
+    ],
+)
+def test_a_file_that_is_not_understood_exits_4(replay, traces, message):
+    outcome = replay([CASE], traces)
+    assert (outcome.status, message in outcome.output) == (4, True)
+
+
+def test_nested_logs_through_the_columns_map(project):
+    project.cases([CASE])
+    project.traces([{"request": {"q": "Leave?"}, "response": {"hits": ["right"]}}])
+    columns = {"query": "request.q", "contexts": "response.hits"}
+    project.config({"metric": "hit@1", "min": 1}, columns=columns)
+    assert project.gate().status == 0
+
+
+def test_one_file_as_cases_and_replay_keeps_each_row_to_itself(project):
+    project.write(
+        "results.csv",
+        "question,answer,ground_truth,contexts,reference_contexts\n"
+        "Leave?,15 days,15 days,['You get 15 days.'],15 days\n"
+        "Leave?,12 days,15 days,['You get 12 days.'],15 days\n",
+    )
+    gates = [{"metric": "answer_match"}, {"metric": "recall@1"}]
+    project.config(*gates, cases="results.csv", system={"replay": "*.csv"})
+    scores = [case["scores"] for case in project.gate().report["cases"]]
+    assert scores == [{"answer_match": 1, "recall@1": 1}, {"answer_match": 0, "recall@1": 0}]
+
+
+def test_a_trec_run_ranks_by_score_then_by_descending_id(project):
+    project.write("qrels", "1 0 b 1\n")
+    project.write("run", "1 Q0 b 1 0.5 x\n1 Q0 a 2 0.5 x\n1 Q0 c 3 0.5 x\n1 Q0 d 4 2 x extra\n")
+    project.config({"metric": "mrr@5"}, cases="qrels", system={"replay": "run"})
+    assert project.gate().gate("mrr@5")["value"] == pytest.approx(1 / 3)
