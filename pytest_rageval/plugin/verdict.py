@@ -18,6 +18,7 @@ from pytest_rageval.plugin.application import Application
 from pytest_rageval.plugin.items import STATUS_PROPERTY
 from pytest_rageval.plugin.options import is_dry_run, report_paths
 from pytest_rageval.reports.files import write_reports
+from pytest_rageval.reports.github import publish
 from pytest_rageval.reports.terminal import summary_lines, summary_title
 from pytest_rageval.runner.conclude import conclude
 from pytest_rageval.text.normalize import one_line
@@ -42,6 +43,7 @@ class Verdict:
         self._settled: dict[str, pytest.TestReport] = {}
         self._failed_gates = 0
         self._cut_short = False
+        self._annotations: list[str] = []
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
@@ -76,6 +78,7 @@ class Verdict:
             gates = [self._result(application, g, ended, stopped) for g in application.config.gates]
             self.outcomes.append(conclude(application.evaluation, gates, keep=ended))
         self.problems = write_reports(self.outcomes, report_paths(self.config))
+        self._annotations = publish(self.outcomes)
         status = EXIT_STATUS[overall_status(self.outcomes)]
         if ended and session.testsfailed > self._failed_gates:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
@@ -93,6 +96,8 @@ class Verdict:
             terminalreporter.write_sep("=", f"RAG gate, {summary_title(outcome)}", **colour)
             for line, status in summary_lines(outcome):
                 terminalreporter.write_line(line, **({_COLOURS[status]: True} if status else {}))
+        for command in self._annotations:
+            terminalreporter.write_line(command)
         for problem in self.problems:
             terminalreporter.write_line(f"ERROR: {problem}", red=True)
 

@@ -2,17 +2,97 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
+from pytest_rageval.config.load import Config
 from pytest_rageval.config.schema import DEFAULT_NAME
+from pytest_rageval.errors import InputError
+from pytest_rageval.files.jsondata import dumps
 from pytest_rageval.gate.pairing import Comparison
-from pytest_rageval.gate.result import GateResult, Outcome
+from pytest_rageval.gate.result import Finding, GateResult, Outcome
 from pytest_rageval.gate.statistics import summarize
 from pytest_rageval.metrics.base import Metric
-from pytest_rageval.model import JudgeRecord, Result
+from pytest_rageval.model import JudgeRecord, Passage, Response, Result, Run, Score, Status
 from pytest_rageval.text.counting import listed, number, plural
+from pytest_rageval.text.normalize import one_line
 
 SYNTHETIC = "synthetic"
+GATE_HEADINGS = ("gate", "status", "baseline", "now", "change", "95% interval", "won/lost", "cases")
+
+
+def verdict(status: Status, *, incomplete: bool) -> str:
+    words = {"error": "could not be measured", "skipped": "no verdict yet"}.get(status, status)
+    return f"{words} (incomplete)" if incomplete else words
+
+
+def gate_status(result: GateResult) -> str:
+    reported_only = result.status == "passed" and not result.gate.rules.has_rule
+    return "reported" if reported_only else result.status
+
+
+def red_first(gates: Sequence[GateResult]) -> list[GateResult]:
+    return sorted(gates, key=urgency)
+
+
+def urgency(result: GateResult) -> int:
+    return ("failed", "error", "passed", "reported", "skipped").index(gate_status(result))
+
+
+def gate_cells(result: GateResult) -> tuple[str, ...]:
+    """A row under `GATE_HEADINGS`."""
+    paired = result.comparison
+    return (
+        result.gate.id,
+        gate_status(result),
+        number(paired.before if paired else None),
+        number(result.value),
+        number(paired.delta if paired else None, signed=True),
+        interval(paired),
+        f"{len(paired.won)}/{len(paired.lost)}" if paired and paired.matched else "-",
+        counts(result),
+    )
+
+
+def reasons(result: GateResult) -> list[Finding]:
+    """Why it is red. What was skipped is said once for the run, as why that is incomplete."""
+    return [finding for finding in result.findings if finding.status != "skipped"]
+
+
+def score_text(score: Score) -> str:
+    if score.value is not None:
+        return number(score.value)
+    return "unanswered" if score.unanswered else "not scored"
+
+
+def change(before: float | None, score: Score) -> str:
+    now = score_text(score)
+    return now if before in (None, score.value) else f"{number(before)} → {now}"
+
+
+def answer_text(response: Response) -> str:
+    """The answer, and any extracted fields."""
+    fields = response.fields or ""
+    parts = (response.answer, fields if isinstance(fields, str) else dumps(fields).decode())
+    return "\n".join(dict.fromkeys(filter(None, parts)))
+
+
+def passage_name(passage: Passage) -> str:
+    return passage.id or passage.doc_id or f'"{one_line(passage.text, 30)}"'
+
+
+def run_line(run: Run) -> str:
+    """Which run this is, such as `run 20260301T…, 74 cases, commit 1a2b3c4d`."""
+    parts = [
+        f"run {run.id}",
+        plural(len(run.results), "case"),
+        "smoke subset" if run.smoke else "",
+        f"tag {listed(run.tags)}" if run.tags else "",
+        f"shard {run.shard[0]}/{run.shard[1]}" if run.shard else "",
+        f"system {run.system}" if run.system else "",
+        f"commit {run.commit[:8]}" if run.commit else "",
+    ]
+    return ", ".join(filter(None, parts))
 
 
 def limits(result: GateResult) -> str:
@@ -101,14 +181,32 @@ def causes(outcome: Outcome) -> list[tuple[str, int]]:
     return sorted(counted.items(), key=lambda item: (-item[1], item[0]))
 
 
+def known_metrics(config: Config, names: Iterable[str]) -> dict[str, Metric]:
+    """The gates' metrics, and those of the names that still mean one: a run outlives its config."""
+    metrics = {gate.metric.name: gate.metric for gate in config.gates}
+    for name in dict.fromkeys(names):
+        with suppress(InputError):
+            metrics[name] = metrics.get(name) or config.metric(name)
+    return metrics
+
+
+def judge_name(judge: JudgeRecord) -> str:
+    model = (judge.model or "unknown model") + ("" if judge.verified else ", not verified")
+    return f"{judge.name} ({judge.kind}: {model})"
+
+
 def judge_line(judge: JudgeRecord) -> str:
     cost = [plural(judge.requests, "call"), f"{judge.cache_hits:,} cached"]
     if tokens := judge.prompt_tokens + judge.completion_tokens:
         cost.append(plural(tokens, "token"))
     if judge.requests:
         cost.append(f"{judge.seconds:.1f} s")
-    model = (judge.model or "unknown model") + ("" if judge.verified else ", not verified")
-    return f"{judge.name} ({judge.kind}: {model}): {', '.join(cost)}"
+    return f"{judge_name(judge)}: {', '.join(cost)}"
+
+
+def measured_nothing(outcome: Outcome) -> str:
+    skipped = all(result.status == "skipped" for result in outcome.gates) and not outcome.run.shard
+    return "No gate was measured, so this run can't pass." if skipped else ""
 
 
 def run_notes(outcome: Outcome) -> list[tuple[str, str]]:

@@ -4,16 +4,13 @@ from collections.abc import Iterator
 
 from pytest_rageval.gate.advice import versions_changed
 from pytest_rageval.gate.result import GateResult
-from pytest_rageval.metrics.base import Metric, accepted_answers
-from pytest_rageval.metrics.evidence import evidence_of, evidence_ranks
-from pytest_rageval.model import Passage, Response, Result, Score
 from pytest_rageval.reports import facts
+from pytest_rageval.reports.blame import case_evidence
 from pytest_rageval.runner.evaluation import Evaluation
 from pytest_rageval.text.counting import listed, number, plural
 from pytest_rageval.text.normalize import one_line, printable
 
 CASES_SHOWN = 5
-CLAIMS_SHOWN = 3
 
 
 def failure_text(result: GateResult, evaluation: Evaluation) -> str:
@@ -46,7 +43,7 @@ def failure_text(result: GateResult, evaluation: Evaluation) -> str:
 
 
 def _cases(result: GateResult, evaluation: Evaluation) -> Iterator[str]:
-    metric = result.gate.metric
+    metric, mode = result.gate.metric, evaluation.project.config.settings.evidence
     worst = [evaluation.results[i] for i in result.worst if i in evaluation.results]
     # One cause, such as a judge that is down, is said once for all of its cases.
     by_error: dict[str, list[str]] = {}
@@ -61,48 +58,13 @@ def _cases(result: GateResult, evaluation: Evaluation) -> Iterator[str]:
     before = {p.case_id: p.before for p in result.comparison.pairs} if result.comparison else {}
     for case in scored[:CASES_SHOWN]:
         score = case.scores[metric.name]
-        was = before.get(case.case.id, score.value)
-        value = "unanswered" if score.value is None else number(score.value)
-        change = value if was == score.value else f"{number(was)} → {value}"
+        change = facts.change(before.get(case.case.id), score)
         yield ""
         cause = evaluation.diagnose(case)
         yield f"{one_line(case.case.id)}  {change}  {cause}  ({case.case.place})"
-        for label, text in case_evidence(metric, case, score, evaluation):
+        for label, text in case_evidence(metric, case, score, mode):
             yield f"  {label + ':':<13}{one_line(text, 200)}"
     rest = [c.case.id for c in scored[CASES_SHOWN:]]
     rest += [case_id for ids in list(by_error.values())[CASES_SHOWN:] for case_id in ids]
     if rest:
         yield from ("", f"{plural(len(rest), 'more case')}: {one_line(listed(rest, 20), 600)}")
-
-
-def case_evidence(
-    metric: Metric, result: Result, score: Score, evaluation: Evaluation
-) -> Iterator[tuple[str, str]]:
-    """What was expected and what came back, as far as this metric reads them."""
-    case, response = result.case, result.response or Response()
-    if case.query:
-        yield "query", case.query
-    if metric.k and metric.higher_is_better:
-        mode = evaluation.project.config.settings.evidence
-        ranks = evidence_ranks(case, response.contexts, mode)
-        pieces = sorted(evidence_of(case, mode), key=lambda piece: -ranks.get(piece, 10**9))
-        for piece in pieces[:CLAIMS_SHOWN]:
-            where = f"at rank {ranks[piece]}" if piece in ranks else "not retrieved"
-            yield "expected", f"{one_line(piece, 150)} ({where})"
-    if metric.needs_answer:
-        if metric.name.startswith("answer_") and accepted_answers(case):
-            yield "expected", " | ".join(accepted_answers(case))
-        yield "answer", response.answer or str(response.fields or "(empty)")
-    else:
-        yield "retrieved", listed([_name(p) for p in response.contexts], metric.k or 5) or "nothing"
-    unsupported = [claim for claim in score.claims if not claim.supported]
-    for claim in unsupported[:CLAIMS_SHOWN]:
-        yield "unsupported", claim.text
-        if claim.reason:
-            yield "  because", claim.reason
-    if score.note:
-        yield "note", score.note
-
-
-def _name(passage: Passage) -> str:
-    return passage.id or passage.doc_id or f'"{one_line(passage.text, 30)}"'

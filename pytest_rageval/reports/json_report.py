@@ -6,11 +6,11 @@ from typing import Any
 from pytest_rageval.files.jsondata import dumps
 from pytest_rageval.gate.pairing import Comparison
 from pytest_rageval.gate.result import GateResult, Outcome, overall_status
-from pytest_rageval.model import Result
+from pytest_rageval.model import JUDGE_COSTS, Result
 from pytest_rageval.reports import facts
+from pytest_rageval.store.shards import shard_part
 
 REPORT_VERSION = 1
-_JUDGE_COSTS = ("requests", "cache_hits", "prompt_tokens", "completion_tokens", "seconds")
 
 
 def render(outcomes: list[Outcome]) -> bytes:
@@ -31,6 +31,8 @@ def render(outcomes: list[Outcome]) -> bytes:
         "runs": [_run(outcome) for outcome in outcomes],
         "cases": [_case(result) | of(o) for o in outcomes for result in o.run.results],
     }
+    if outcomes[0].run.shard:
+        report["shard"] = shard_part(outcomes)
     return dumps(report) + b"\n"
 
 
@@ -86,7 +88,7 @@ def _case(result: Result) -> dict[str, Any]:
 
 def _judge(outcomes: list[Outcome]) -> dict[str, Any]:
     judges = [asdict(outcome.run.judge) for outcome in outcomes if outcome.run.judge]
-    costs = {name: sum(judge[name] for judge in judges) for name in _JUDGE_COSTS}
+    costs = {name: sum(judge[name] for judge in judges) for name in JUDGE_COSTS}
     return (judges[0] if len(judges) == 1 else {}) | costs
 
 

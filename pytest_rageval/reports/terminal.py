@@ -3,36 +3,31 @@
 from collections.abc import Iterator, Sequence
 from unicodedata import east_asian_width
 
-from pytest_rageval.gate.result import GateResult, Outcome
+from pytest_rageval.gate.result import Outcome
 from pytest_rageval.model import Status
 from pytest_rageval.reports import facts
-from pytest_rageval.text.counting import number
 from pytest_rageval.text.normalize import one_line
 
 # A line, and the status that it may be coloured by.
 Line = tuple[str, Status | None]
 
-_HEADINGS = ("gate", "status", "baseline", "now", "change", "95% interval", "won/lost", "cases")
-
 
 def summary_title(outcome: Outcome) -> str:
-    verdict = {"error": "could not be measured", "skipped": "no verdict yet"}.get(outcome.status)
-    partial = " (incomplete)" if outcome.incomplete else ""
-    return one_line(f"{outcome.config.source.shown}: {verdict or outcome.status}{partial}", 300)
+    verdict = facts.verdict(outcome.status, incomplete=bool(outcome.incomplete))
+    return one_line(f"{outcome.config.source.shown}: {verdict}", 300)
 
 
 def summary_lines(outcome: Outcome) -> Iterator[Line]:
-    heading, *rows = table([_HEADINGS, *map(_cells, outcome.gates)])
+    heading, *rows = table([facts.GATE_HEADINGS, *map(facts.gate_cells, outcome.gates)])
     yield heading, None
     yield from zip(rows, (result.status for result in outcome.gates), strict=True)
     yield "", None
     for result in outcome.gates:
-        for finding in result.findings:
-            if finding.status != "skipped":
-                yield one_line(f"{result.gate.id}: {finding.message}", 600), finding.status
+        for finding in facts.reasons(result):
+            yield one_line(f"{result.gate.id}: {finding.message}", 600), finding.status
         for note in facts.gate_notes(outcome, result):
             yield one_line(f"{result.gate.id}: {note}", 600), None
-    if all(result.status == "skipped" for result in outcome.gates) and not outcome.run.shard:
+    if outcome.status == "error" and all(result.status == "skipped" for result in outcome.gates):
         yield "No gate was measured, so this run can't pass.", "error"
     for label, text in facts.run_notes(outcome):
         yield one_line(f"{label}: {text}", 600), None
@@ -57,18 +52,3 @@ def table(rows: Sequence[Sequence[str]]) -> list[str]:
 
 def _width(text: str) -> int:
     return sum(2 if east_asian_width(character) in "WF" else 1 for character in text)
-
-
-def _cells(result: GateResult) -> tuple[str, ...]:
-    paired = result.comparison
-    reported_only = result.status == "passed" and not result.gate.rules.has_rule
-    return (
-        result.gate.id,
-        "reported" if reported_only else result.status,
-        number(paired.before if paired else None),
-        number(result.value),
-        number(paired.delta if paired else None, signed=True),
-        facts.interval(paired),
-        f"{len(paired.won)}/{len(paired.lost)}" if paired and paired.matched else "-",
-        facts.counts(result),
-    )

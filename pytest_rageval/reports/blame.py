@@ -1,0 +1,109 @@
+"""The cases that a run's gates point at, and what to show of each."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from pytest_rageval.gate.result import GateResult, Outcome
+from pytest_rageval.metrics.base import Metric, accepted_answers
+from pytest_rageval.metrics.evidence import EvidenceMode, evidence_of, evidence_ranks
+from pytest_rageval.model import Response, Result, Score
+from pytest_rageval.reports import facts
+from pytest_rageval.text.counting import listed
+from pytest_rageval.text.normalize import one_line
+
+PIECES_SHOWN = 3
+
+
+class Charge(NamedTuple):
+    """One gate's complaint about one case."""
+
+    gate: GateResult
+    # The baseline's value, where the case pairs.
+    before: float | None
+
+
+@dataclass
+class Blamed:
+    result: Result
+    # Gates that didn't pass come first.
+    charges: list[Charge] = field(default_factory=list)
+    # Whether it scores worse than in the baseline.
+    regressed: bool = False
+
+    @property
+    def red_gates(self) -> list[GateResult]:
+        return [charge.gate for charge in self.charges if is_red(charge.gate)]
+
+    @property
+    def changes(self) -> str:
+        """Such as `recall@5 1.000 → 0.000, mrr@5 0.500 → 0.000`."""
+        scores = self.result.scores
+        return listed(
+            [
+                f"{gate.gate.id} {facts.change(before, scores[gate.gate.metric.name])}"
+                for gate, before in self.charges
+            ],
+            4,
+        )
+
+    def evidence(self, mode: EvidenceMode) -> list[tuple[str, str]]:
+        """What the gates that it fails read of it, each thing once."""
+        gates = self.red_gates or [self.charges[0].gate]
+        found: dict[tuple[str, str], None] = {}
+        for metric in (gate.gate.metric for gate in gates[:PIECES_SHOWN]):
+            score = self.result.scores[metric.name]
+            if error := self.result.error or score.error:
+                found |= dict.fromkeys([("query", self.result.case.query), ("error", error)])
+            else:
+                found |= dict.fromkeys(case_evidence(metric, self.result, score, mode))
+        return [(label.strip(), text) for label, text in found if text]
+
+
+def is_red(gate: GateResult) -> bool:
+    return gate.status in ("failed", "error")
+
+
+def blamed_cases(outcome: Outcome) -> list[Blamed]:
+    """Those that got worse or stand behind a red gate: regressions first, and the worst first."""
+    results = {result.case.id: result for result in outcome.run.results}
+    blamed: dict[str, Blamed] = {}
+    for gate in facts.red_first(outcome.gates):
+        paired = gate.comparison
+        before = {pair.case_id: pair.before for pair in paired.pairs} if paired else {}
+        lost = dict.fromkeys(paired.lost if paired else ())
+        for case_id in gate.worst if is_red(gate) else lost:
+            if case_id in results and gate.gate.metric.name in results[case_id].scores:
+                case = blamed.setdefault(case_id, Blamed(results[case_id]))
+                case.charges.append(Charge(gate, before.get(case_id)))
+                case.regressed |= case_id in lost
+    return sorted(blamed.values(), key=lambda case: (not case.regressed, -len(case.red_gates)))
+
+
+def case_evidence(
+    metric: Metric, result: Result, score: Score, mode: EvidenceMode
+) -> Iterator[tuple[str, str]]:
+    """What was expected and what came back, as far as this metric reads them."""
+    case, response = result.case, result.response or Response()
+    if case.query:
+        yield "query", case.query
+    if metric.k and metric.higher_is_better:
+        ranks = evidence_ranks(case, response.contexts, mode)
+        pieces = sorted(evidence_of(case, mode), key=lambda piece: -ranks.get(piece, 10**9))
+        for piece in pieces[:PIECES_SHOWN]:
+            where = f"at rank {ranks[piece]}" if piece in ranks else "not retrieved"
+            yield "expected", f"{one_line(piece, 150)} ({where})"
+    if metric.needs_answer:
+        if metric.name.startswith("answer_") and accepted_answers(case):
+            yield "expected", " | ".join(accepted_answers(case))
+        yield "answer", facts.answer_text(response) or "(empty)"
+    else:
+        names = [facts.passage_name(passage) for passage in response.contexts]
+        yield "retrieved", listed(names, metric.k or 5) or "nothing"
+    unsupported = [claim for claim in score.claims if not claim.supported]
+    for claim in unsupported[:PIECES_SHOWN]:
+        yield "unsupported", claim.text
+        if claim.reason:
+            yield "  because", claim.reason
+    if score.note:
+        yield "note", score.note

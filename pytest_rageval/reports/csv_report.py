@@ -1,0 +1,70 @@
+"""The CSV export: one row a case, for a spreadsheet."""
+
+from collections.abc import Iterator
+
+from pytest_rageval.files.spreadsheet import MAX_CELL, csv_line
+from pytest_rageval.gate.result import Outcome
+from pytest_rageval.model import Response
+from pytest_rageval.reports import facts
+from pytest_rageval.reports.trace import Tracer
+
+_ABOUT = ("id", "query", "tags", "diagnosis")
+_TEXTS = (
+    "expected_answer",
+    "answer",
+    "baseline_answer",
+    "refused",
+    "retrieved",
+    "unsupported_claims",
+    "errors",
+)
+_CUT = " [cut]"
+
+
+def render(outcomes: list[Outcome]) -> str:
+    measured = {name for o in outcomes for result in o.run.results for name in result.scores}
+    names = dict.fromkeys(result.gate.metric.name for o in outcomes for result in o.gates)
+    metrics = [name for name in names if name in measured]
+    config = ["config"] if len(outcomes) > 1 else []
+    scores = [column for name in metrics for column in (name, f"{name} baseline")]
+    lines = [csv_line([*config, *_ABOUT, *scores, *_TEXTS], ",")]
+    for outcome in outcomes:
+        named = [outcome.config.source.shown] if config else []
+        lines += [csv_line(map(_fitting, named + row), ",") for row in _rows(outcome, metrics)]
+    # Without the mark, Excel reads UTF-8 in the machine's own code page.
+    return "\ufeff" + "\r\n".join(lines) + "\r\n"
+
+
+def _rows(outcome: Outcome, metrics: list[str]) -> Iterator[list[object]]:
+    tracer = Tracer.of(outcome)
+    for result in outcome.run.results:
+        case, response, scores = result.case, result.response or Response(), result.scores
+        row: list[object] = [case.id, case.query, "; ".join(case.tags), result.diagnosis]
+        for name in metrics:
+            score = scores.get(name)
+            before = score and tracer.before(case, name, score)[0]
+            row += [score and score.value, before and before.value]
+        entry = tracer.entry(case)
+        yield [
+            *row,
+            case.expected_answer,
+            facts.answer_text(response),
+            entry and entry.get("answer"),
+            result.refused,
+            "; ".join(map(facts.passage_name, response.contexts)),
+            "\n".join(
+                f"{name}: {claim.text}"
+                for name, score in scores.items()
+                for claim in score.claims
+                if not claim.supported
+            ),
+            result.error or "\n".join(f"{n}: {s.error}" for n, s in scores.items() if s.error),
+        ]
+
+
+def _fitting(value: object) -> object:
+    """Excel spills what a cell can't hold into the next row. It counts an emoji as two."""
+    if not isinstance(value, str) or len(value) < MAX_CELL // 2:
+        return value
+    units, room = value.encode("utf-16-le", "replace"), 2 * (MAX_CELL - len(_CUT) - 1)
+    return value if len(units) <= room else units[:room].decode("utf-16-le", "ignore") + _CUT

@@ -1,0 +1,124 @@
+"""`rageval explain`: one case's whole trace, as text."""
+
+from collections.abc import Iterable, Iterator
+
+from pytest_rageval.config.load import Config
+from pytest_rageval.errors import suggest, usage_error
+from pytest_rageval.gate.diagnosis import CAUSES
+from pytest_rageval.model import Result, Run
+from pytest_rageval.reports import facts
+from pytest_rageval.reports.terminal import table
+from pytest_rageval.reports.trace import ClaimRow, Trace, Tracer
+from pytest_rageval.store.baselines import read_baseline
+from pytest_rageval.store.runs import find_run, kept_runs, read_run
+from pytest_rageval.text.counting import listed
+from pytest_rageval.text.normalize import one_line, printable
+
+_LABEL_WIDTH = 17
+
+
+def explain_case(config: Config, case_id: str, run_name: str | None) -> str:
+    run, result = _find(config, case_id, run_name)
+    baseline = read_baseline(config.settings.baseline)
+    identity = run.judge.identity if run.judge else ""
+    metrics = facts.known_metrics(config, result.scores)
+    trace = Tracer(metrics, config.settings.evidence, baseline, identity)(result)
+    compared = baseline.origin if baseline else "there is none"
+    about = [
+        ("from", facts.run_line(run)),
+        ("judge", facts.judge_name(run.judge) if run.judge else ""),
+        ("baseline", compared + (", which lacks it" if baseline and not trace.baseline else "")),
+    ]
+    case = [("query", result.case.query), ("tags", ", ".join(result.case.tags)), *trace.expected]
+    case += [("evidence", f"{piece} ({where})") for piece, where in trace.evidence]
+    prompt = result.response.prompt if result.response else None
+    sections = {
+        "Case": _labelled(case),
+        "Response": _labelled(_response(result, trace)),
+        "Scores": _scores(trace),
+        "Passages": _passages(trace),
+        "Claims with no passage": [line for claim in trace.claims for line in _claim(claim)],
+        "Prompt": prompt.split("\n") if prompt else [],
+    }
+    meaning = f" ({CAUSES[result.diagnosis]})" if result.diagnosis in CAUSES else ""
+    lines = [f"{one_line(result.case.id)}: {result.diagnosis}{meaning}"]
+    lines += [f"  {line}" for line in _labelled(about)]
+    for title, section in sections.items():
+        if body := [f"  {line}" for line in section]:
+            lines += ["", title, *body]
+    return printable("\n".join(line.rstrip() for line in lines))
+
+
+def _find(config: Config, case_id: str, run_name: str | None) -> tuple[Run, Result]:
+    """In the named run; or else in the newest that has the case, since the last may be a subset."""
+    if run_name is None and not config.settings.keep_runs and not kept_runs(config):
+        place = config.source.place(("keep_runs",))
+        raise usage_error("no run is kept", "Raise `keep_runs`, and run the gate again.", place)
+    first = find_run(config, run_name or "last")
+    seen: set[str] = set()
+    for path in [first] if run_name else reversed(kept_runs(config)):
+        run = read_run(path)
+        for result in run.results:
+            if result.case.id == case_id:
+                return run, result
+            seen.add(result.case.id)
+    where = f"the run {first.stem} has no" if run_name else "no kept run has the"
+    nearest = suggest(case_id, seen)
+    fix = nearest if nearest.endswith("?") else f"The ids are {listed(sorted(seen))}."
+    raise usage_error(f"{where} case {case_id!r}", fix)
+
+
+def _labelled(pairs: Iterable[tuple[str, str]]) -> Iterator[str]:
+    for label, text in pairs:
+        for count, line in enumerate(text.splitlines()):
+            yield f"{'' if count else label + ':':<{_LABEL_WIDTH}}{line}"
+
+
+def _response(result: Result, trace: Trace) -> Iterator[tuple[str, str]]:
+    yield "error", result.error or ""
+    yield "refusal" if result.refused else "answer", trace.answer or "(none)"
+    if entry := trace.baseline:
+        before, now = entry.get("answer"), result.response and result.response.answer
+        if before is not None:
+            yield "baseline answer", "the same" if before == now else before or "(empty)"
+        retrieved = [p.id for p in result.response.contexts] if result.response else []
+        yield "retrieved", ", ".join(passage.name for passage in trace.passages) or "nothing"
+        if any(entry["retrieved"]) or not entry["retrieved"]:
+            same = entry["retrieved"] == retrieved
+            yield "baseline had", "the same" if same else ", ".join(entry["retrieved"]) or "nothing"
+        versions = result.response.versions if result.response else {}
+        changed = {n: v for n, v in entry.get("versions", {}).items() if versions.get(n, v) != v}
+        yield "changed", "; ".join(f"{n} {old} → {versions[n]}" for n, old in changed.items())
+    yield from trace.details
+
+
+def _scores(trace: Trace) -> Iterator[str]:
+    if not trace.scores:
+        return
+    rows = [(row.metric, row.before, row.now, row.moved) for row in trace.scores]
+    heading, *lines = table([("metric", "baseline", "now", ""), *rows])
+    yield heading
+    for line, row in zip(lines, trace.scores, strict=True):
+        yield line
+        yield from (f"    {note}" for note in row.note.splitlines())
+
+
+def _passages(trace: Trace) -> Iterator[str]:
+    before = trace.baseline["retrieved"] if trace.baseline else []
+    for rank, passage in enumerate(trace.passages, 1):
+        about = [] if passage.score is None else [f"score {passage.score:.3g}"]
+        if any(before) and passage.name not in before:
+            about.append("new")
+        elif any(before) and before.index(passage.name) + 1 != rank:
+            about.append(f"was at rank {before.index(passage.name) + 1}")
+        marks = "".join(f"  [{mark}]" for mark in passage.marks)
+        yield f"{rank}. {one_line(passage.name)}{marks}  {', '.join(about)}"
+        yield from (f"   | {line}" for line in passage.text.splitlines())
+        yield from (f"   {line}" for claim in passage.claims for line in _claim(claim))
+
+
+def _claim(claim: ClaimRow) -> Iterator[str]:
+    verdict = "supported" if claim.supported else "UNSUPPORTED"
+    yield f"{verdict} ({claim.metric}): {' '.join(claim.text.split())}"
+    if claim.reason:
+        yield f"  because: {' '.join(claim.reason.split())}"

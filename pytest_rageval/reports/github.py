@@ -1,0 +1,83 @@
+"""On GitHub Actions: the job summary, and annotations on the lines of the failing cases."""
+
+import os
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from pytest_rageval.gate.result import Outcome, overall_status
+from pytest_rageval.model import Place
+from pytest_rageval.reports import facts
+from pytest_rageval.text.counting import plural
+from pytest_rageval.text.normalize import one_line
+
+# GitHub shows this many errors for a step, and drops the rest without a word.
+MAX_ANNOTATIONS = 10
+# So that many broken gates leave room for the cases.
+_MAX_ON_GATES = 3
+
+_IN_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
+_IN_PROPERTY = _IN_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
+
+
+def publish(outcomes: list[Outcome]) -> list[str]:
+    """Append the job summary, and return the workflow commands to print, each on its own line.
+
+    Anywhere but on GitHub Actions it does nothing.
+    """
+    if os.environ.get("GITHUB_ACTIONS") != "true" or not outcomes:
+        return []
+    return [*_append_summary(outcomes), *_annotations(outcomes)]
+
+
+def _append_summary(outcomes: list[Outcome]) -> Iterator[str]:
+    from pytest_rageval.reports import markdown
+
+    path = os.environ.get("GITHUB_STEP_SUMMARY")
+    # A shard that went well has nothing to say: the verdict is the merge's.
+    if not path or overall_status(outcomes) == "skipped":
+        return
+    try:
+        with Path(path).open("a", encoding="utf-8") as summary:
+            summary.write(f"\n{markdown.render(outcomes)}")
+    except OSError as error:
+        yield _command("warning", "RAG gate", [f"The job summary could not be written: {error}"])
+
+
+def _annotations(outcomes: list[Outcome]) -> list[str]:
+    from pytest_rageval.reports.blame import blamed_cases, is_red
+
+    # A gate that names no case, as when there is no baseline, is marked on its own line.
+    gates = [g for o in outcomes for g in facts.red_first(o.gates) if is_red(g) and not g.worst]
+    cases = [(o, case) for o in outcomes for case in blamed_cases(o) if case.red_gates]
+    commands = [
+        _command("error", gate.gate.id, [f.message for f in facts.reasons(gate)], gate.gate.place)
+        for gate in gates[: max(_MAX_ON_GATES, MAX_ANNOTATIONS - len(cases))]
+    ]
+    for outcome, blamed in islice(cases, MAX_ANNOTATIONS - len(commands)):
+        case, evidence = blamed.result.case, blamed.evidence(outcome.config.settings.evidence)
+        lines = [blamed.changes, *(f"{label}: {text}" for label, text in evidence[:8])]
+        commands.append(
+            _command("error", f"{case.id}: {blamed.result.diagnosis}", lines, case.place)
+        )
+    if left := len(gates) + len(cases) - len(commands):
+        message = f"{plural(left, 'more failure')} got no annotation: see the job summary."
+        commands.append(_command("notice", "RAG gate", [message]))
+    return commands
+
+
+def _command(level: str, title: str, lines: list[str], place: Place | None = None) -> str:
+    properties = {**_location(place or Place()), "title": one_line(title)}
+    written = ",".join(f"{k}={value.translate(_IN_PROPERTY)}" for k, value in properties.items())
+    message = "\n".join(one_line(line, 400) for line in lines)
+    return f"::{level} {written}::{message.translate(_IN_MESSAGE)}"
+
+
+def _location(place: Place) -> dict[str, str]:
+    """GitHub finds a file by its path from the workspace, wherever pytest was started."""
+    workspace = Path(os.environ.get("GITHUB_WORKSPACE") or ".").resolve()
+    path = Path(place.file).resolve()
+    if not place.file or not path.is_relative_to(workspace):
+        return {}
+    file = {"file": path.relative_to(workspace).as_posix()}
+    return file | {"line": str(place.line)} if place.line else file

@@ -1,0 +1,114 @@
+"""What the page says of a run as a whole: gates, causes, tags and the trend."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from pytest_rageval.gate.advice import is_failing
+from pytest_rageval.gate.diagnosis import CAUSES
+from pytest_rageval.gate.result import GateResult, Outcome
+from pytest_rageval.gate.statistics import EPSILON, summarize
+from pytest_rageval.metrics.base import Metric
+from pytest_rageval.model import Result
+from pytest_rageval.reports import facts
+from pytest_rageval.reports.html.trend import trends
+from pytest_rageval.reports.trace import Tracer
+from pytest_rageval.text.counting import number
+
+TAGS_SHOWN = 30
+
+
+def overview(outcome: Outcome) -> dict[str, Any]:
+    results, causes = outcome.run.results, facts.causes(outcome)
+    notes = [note for note in facts.run_notes(outcome) if note[0] not in ("advice", "causes")]
+    if not outcome.run.judge:
+        notes.append(("judge", "none was used"))
+    measured = {name for result in results for name in result.scores}
+    by_name = {result.gate.metric.name: result.gate.metric for result in outcome.gates}
+    metrics = [metric for name, metric in by_name.items() if name in measured]
+    by_tag = _by_tag(results)
+    paired = Tracer.of(outcome).paired
+    generated = by_tag.get(facts.SYNTHETIC, [])
+    real = [result for result in results if facts.SYNTHETIC not in result.case.tags]
+    whole = {"real cases": real, "synthetic cases": generated} if generated else {"all": results}
+    tags = [tag for tag in by_tag if tag != facts.SYNTHETIC]
+    return {
+        "config": outcome.config.source.shown,
+        "status": outcome.status,
+        "verdict": facts.verdict(outcome.status, incomplete=bool(outcome.incomplete)),
+        "run": facts.run_line(outcome.run),
+        "problem": outcome.unfinished or facts.measured_nothing(outcome),
+        "advice": outcome.advice,
+        "notes": notes + [("baseline update", line) for line in outcome.update],
+        "gates": [_gate(outcome, result) for result in facts.red_first(outcome.gates)],
+        "causes": [
+            {"name": name, "count": count, "share": count / causes[0][1], "is": CAUSES.get(name)}
+            for name, count in causes
+        ],
+        "metrics": [metric.name for metric in metrics],
+        "whole": [_group(name, group, metrics, paired) for name, group in whole.items() if group],
+        "tags": [_group(tag, by_tag[tag], metrics, paired) for tag in tags[:TAGS_SHOWN]],
+        "all_tags": sorted(tags),
+        "has_synthetic": bool(generated),
+        "trends": trends(outcome),
+    }
+
+
+def _gate(outcome: Outcome, result: GateResult) -> dict[str, Any]:
+    metric, rules, paired = result.gate.metric, result.gate.rules, result.comparison
+    before = paired.before if paired else None
+    limits = [limit for limit in (rules.min, rules.max) if limit is not None]
+    if before is not None and rules.max_drop is not None:
+        limits.append(before + (-rules.max_drop if metric.higher_is_better else rules.max_drop))
+    on_axis = metric.bounded and result.value is not None
+    return {
+        "cells": facts.gate_cells(result),
+        "limits": facts.limits(result),
+        "lower_is_better": not metric.higher_is_better,
+        "moved": _moved(metric, paired.delta if paired else None),
+        "bar": {"now": result.value, "before": before, "limits": [x for x in limits if 0 <= x <= 1]}
+        if on_axis
+        else None,
+        "findings": result.findings,
+        "notes": facts.gate_notes(outcome, result),
+    }
+
+
+def _moved(metric: Metric, delta: float | None) -> str:
+    gain = metric.gain(0, delta or 0)
+    return "worse" if gain < -EPSILON else "better" if gain > EPSILON else ""
+
+
+def _by_tag(results: Sequence[Result]) -> dict[str, list[Result]]:
+    """The tags with most failing cases first."""
+    groups: dict[str, list[Result]] = defaultdict(list)
+    for result in results:
+        for tag in set(result.case.tags):
+            groups[tag].append(result)
+    return dict(sorted(groups.items(), key=lambda g: (-sum(map(is_failing, g[1])), g[0])))
+
+
+def _group(
+    name: str, results: Sequence[Result], metrics: Sequence[Metric], paired: Any
+) -> dict[str, Any]:
+    cells = [_cell(metric, results, paired) for metric in metrics]
+    return {"name": name, "count": len(results), "cells": cells}
+
+
+def _cell(metric: Metric, results: Sequence[Result], paired: Any) -> dict[str, Any]:
+    value = facts.mean_of(metric, results)
+    pairs = [
+        (paired[metric.name, result.case.id], now)
+        for result in results
+        if (metric.name, result.case.id) in paired
+        and (now := result.scores[metric.name].value) is not None
+    ]
+    before, after = [summarize(s, metric.percentile) for s in zip(*pairs, strict=True)] or (0, 0)
+    # How far from the best value it is, where a metric has one.
+    shortfall = abs(metric.higher_is_better - value) if metric.bounded and value is not None else 0
+    return {
+        "value": number(value),
+        "change": number(after - before, signed=True),
+        "moved": _moved(metric, after - before),
+        "shortfall": shortfall,
+    }

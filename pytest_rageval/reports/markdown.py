@@ -1,0 +1,166 @@
+"""The report for a pull request: the verdict, the gates, and the regressions first."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from pytest_rageval.gate.result import GateResult, Outcome, overall_status
+from pytest_rageval.reports import facts
+from pytest_rageval.reports.blame import Blamed, blamed_cases
+from pytest_rageval.text.counting import plural
+from pytest_rageval.text.normalize import one_line
+
+# GitHub takes 65,536 characters in a comment. Bytes are never fewer, however it counts them,
+# and the rest is room for what a workflow puts around the report.
+MAX_BYTES = 60_000
+# More cases than this nobody reads in a comment, and the HTML report has them all.
+MAX_CASES = 40
+_CASES_UNFOLDED = 5
+# Headings, the lines that say what was cut, and the command to run next.
+_FRAME_BYTES = 4_000
+
+_ICONS = {"passed": "✅", "failed": "❌", "error": "⚠️", "skipped": "⏭️", "reported": "📊"}
+_MARKUP = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])")
+# GitHub finds mentions, issue numbers, links and emoji in the rendered text, where a backslash is
+# gone. An invisible character breaks them up. `recall@5` is none of them, and stays whole.
+_LIVE = re.compile(
+    r"(?<![a-z0-9])@|@(?!\d+(?![\w-]|\.\w))|#(?=\d)|gh-(?=\d)|:(?=//|[\w+-]+:)|www(?=\.)", re.I
+)
+
+
+@dataclass
+class _Section:
+    # What one item is, for saying how many were cut.
+    noun: str
+    items: list[str]
+    heading: str = ""
+    # How many there are, where `items` holds only the first.
+    total: int = 0
+    # The items after this many are folded away.
+    unfolded: int | None = None
+
+
+def render(outcomes: list[Outcome]) -> str:
+    status = overall_status(outcomes)
+    verdict = facts.verdict(status, incomplete=any(outcome.incomplete for outcome in outcomes))
+    several = len(outcomes) > 1
+    named = [(f"{o.config.source.shown}: " if several else "", o) for o in outcomes]
+    gates = sorted(
+        ((name, o, gate) for name, o in named for gate in o.gates),
+        key=lambda item: facts.urgency(item[2]),
+    )
+    cases = sorted(
+        ((name, o, case) for name, o in named for case in blamed_cases(o)),
+        key=lambda item: not item[2].red_gates,
+    )
+    worse = [item for item in cases if item[2].regressed]
+    others = [item for item in cases if not item[2].regressed]
+    reasons = [
+        _item(name + gate.gate.id, finding.message)
+        for name, _, gate in gates
+        for finding in facts.reasons(gate)
+    ]
+    notes = [_item(name + label, text) for name, o in named for label, text in _run_notes(o)]
+    notes += [
+        _item(name + g.gate.id, note) for name, o, g in gates for note in facts.gate_notes(o, g)
+    ]
+    headings = [heading.capitalize() for heading in (*facts.GATE_HEADINGS, "limits")]
+    table = f"{_row(headings)}\n|---|---|--:|--:|--:|---|--:|---|---|"
+    sections = [
+        _Section("summary line", [line for name, o in named for line in _summary(name, o)]),
+        _Section("gate", [_gate_row(name, gate) for name, _, gate in gates], table),
+        _Section("reason", reasons),
+        _case_section("Regressions", "regression", worse),
+        _case_section("Other cases behind a red gate", "case", others),
+        _Section("note", notes, "### About this run\n"),
+    ]
+    parts = [f"## {_ICONS[status]} RAG gate: {verdict}", *_fitted(sections)]
+    if first := next(iter(worse + others), None):
+        command = facts.explain_command(first[1].config.source.shown, first[2].result.case.id)
+        # An indented block has no end marker that its content could hold.
+        parts.append(f"One case's whole trace:\n\n    {one_line(command, 300)}")
+    return "\n\n".join(parts) + "\n"
+
+
+def _escaped(text: str, limit: int = 600) -> str:
+    """Text for the middle of a line: it can't be markup, a link or a mention."""
+    literal = _MARKUP.sub(r"\\\g<0>", one_line(text, limit))
+    return _LIVE.sub(r"\g<0>&#8203;", literal)
+
+
+def _item(label: str, text: str, limit: int = 600) -> str:
+    return f"- **{_escaped(label, 200)}:** {_escaped(text, limit)}"
+
+
+def _row(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def _summary(name: str, outcome: Outcome) -> list[str]:
+    """What nobody should have to scroll for."""
+    verdict = facts.verdict(outcome.status, incomplete=bool(outcome.incomplete))
+    lines = [_item(outcome.config.source.shown, verdict)] if name else []
+    problem = outcome.unfinished or facts.measured_nothing(outcome)
+    said = [("problem", problem), ("advice", outcome.advice)]
+    # A loosened limit is what a reviewer most needs to see beside a green verdict.
+    said += [("limit changed", change) for change in outcome.limits_changed]
+    return lines + [_item(name + label, text) for label, text in said if text]
+
+
+def _run_notes(outcome: Outcome) -> list[tuple[str, str]]:
+    notes = [n for n in facts.run_notes(outcome) if n[0] not in ("advice", "limit changed")]
+    notes += [("baseline update", line) for line in outcome.update]
+    return [*notes, ("run", facts.run_line(outcome.run).removeprefix("run "))]
+
+
+def _gate_row(name: str, result: GateResult) -> str:
+    gate_id, status, *figures = facts.gate_cells(result)
+    cells = [name + gate_id, f"{_ICONS[status]} {status}", *figures, facts.limits(result)]
+    return _row(_escaped(cell, 200) for cell in cells)
+
+
+def _case_section(title: str, noun: str, cases: Sequence[tuple[str, Outcome, Blamed]]) -> _Section:
+    items = [_case(*case) for case in cases[:MAX_CASES]]
+    return _Section(noun, items, f"### {title} ({len(cases):,})\n", len(cases), _CASES_UNFOLDED)
+
+
+def _case(name: str, outcome: Outcome, blamed: Blamed) -> str:
+    case = blamed.result.case
+    synthetic = f" ({facts.SYNTHETIC})" if facts.SYNTHETIC in case.tags else ""
+    about = filter(None, [blamed.result.diagnosis, blamed.changes, str(case.place)])
+    lines = [_item(name + case.id + synthetic, " · ".join(about))]
+    for label, text in blamed.evidence(outcome.config.settings.evidence)[:8]:
+        lines.append(f"  - {label}: {_escaped(text, 200)}")
+    return "\n".join(lines)
+
+
+def _fitted(sections: list[_Section]) -> list[str]:
+    """Each section gets an equal share of the room, and of what the smaller ones leave over."""
+    sections = [section for section in sections if section.items]
+    room, texts = MAX_BYTES - _FRAME_BYTES, {}
+    by_size = sorted(enumerate(sections), key=lambda item: sum(map(_size, item[1].items)))
+    for done, (position, section) in enumerate(by_size):
+        share, used, kept = room // (len(sections) - done), 0, []
+        for item in section.items:
+            if used + _size(item) > share:
+                break
+            used += _size(item)
+            kept.append(item)
+        room -= used
+        texts[position] = _section_text(section, kept)
+    return [texts[position] for position in sorted(texts)]
+
+
+def _size(item: str) -> int:
+    return len(item.encode()) + 1
+
+
+def _section_text(section: _Section, kept: list[str]) -> str:
+    lines = [section.heading] if section.heading else []
+    lines += kept[: section.unfolded]
+    if folded := kept[len(kept[: section.unfolded]) :]:
+        lines += [f"\n<details><summary>{len(folded)} more</summary>\n", *folded, "\n</details>"]
+    if cut := max(section.total, len(section.items)) - len(kept):
+        what = plural(cut, f"more {section.noun}")
+        lines.append(f"\n*Cut to fit: {what}. The HTML and JSON reports have everything.*")
+    return "\n".join(lines)

@@ -1,0 +1,211 @@
+"""One case's whole trace beside its baseline, as `rageval explain` and the HTML report show it."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pytest_rageval.files.jsondata import dumps
+from pytest_rageval.gate.baseline import Baseline, Entry, is_stale, slot_of, split_slot
+from pytest_rageval.gate.result import Outcome
+from pytest_rageval.gate.statistics import EPSILON
+from pytest_rageval.metrics.base import Metric
+from pytest_rageval.metrics.evidence import EvidenceMode, evidence_of, evidence_ranks, id_ranks
+from pytest_rageval.metrics.filters import matches
+from pytest_rageval.model import Case, Passage, Response, Result, Score
+from pytest_rageval.reports import facts
+from pytest_rageval.reports.locate import Span, closest_passage, quote_spans
+from pytest_rageval.text.counting import number
+
+
+@dataclass(slots=True)
+class ScoreRow:
+    metric: str
+    # The baseline's score, or "-" where none pairs.
+    before: str
+    now: str
+    moved: Literal["", "worse", "better"] = ""
+    note: str = ""
+
+
+@dataclass(slots=True)
+class ClaimRow:
+    metric: str
+    text: str
+    supported: bool
+    reason: str
+    # Whether the judge named the passage; otherwise it is the one with most words in common.
+    cited: bool
+
+
+@dataclass(slots=True)
+class PassageRow:
+    name: str
+    text: str
+    score: float | None
+    # Any of "evidence", "forbidden" and "outside the filters".
+    marks: list[str]
+    # Where it holds an expected quote.
+    quoted: list[Span]
+    claims: list[ClaimRow] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Trace:
+    scores: list[ScoreRow]
+    # What the case holds beside its query, and the response beside its answer, as (label, text).
+    expected: list[tuple[str, str]]
+    details: list[tuple[str, str]]
+    # Each piece of evidence, and where it was found.
+    evidence: list[tuple[str, str]]
+    passages: list[PassageRow]
+    # The claims that no passage bears on.
+    claims: list[ClaimRow]
+    answer: str
+    baseline: Entry | None
+
+
+@dataclass(frozen=True)
+class Tracer:
+    metrics: Mapping[str, Metric]
+    mode: EvidenceMode
+    baseline: Baseline | None
+    judge_identity: str
+    # By metric and case: what the gates paired with, which may be from a second baseline.
+    paired: Mapping[tuple[str, str], float] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, outcome: Outcome) -> "Tracer":
+        metrics = {result.gate.metric.name: result.gate.metric for result in outcome.gates}
+        paired = {
+            (result.gate.metric.name, pair.case_id): pair.before
+            for result in outcome.gates
+            for pair in (result.comparison.pairs if result.comparison else ())
+        }
+        identity = outcome.run.judge.identity if outcome.run.judge else ""
+        return cls(metrics, outcome.config.settings.evidence, outcome.baseline, identity, paired)
+
+    def __call__(self, result: Result) -> Trace:
+        case, response = result.case, result.response or Response()
+        passages = [_passage_row(case, passage) for passage in response.contexts]
+        self._mark_evidence(case, response, passages)
+        return Trace(
+            [self._score_row(result, name, score) for name, score in result.scores.items()],
+            list(_expected(case)),
+            list(_details(result, response)),
+            list(self._evidence(case, response)),
+            passages,
+            _place_claims(result, passages),
+            facts.answer_text(response),
+            self.entry(case),
+        )
+
+    def entry(self, case: Case) -> Entry | None:
+        return self.baseline.entries.get(case.id) if self.baseline else None
+
+    def before(self, case: Case, name: str, score: Score) -> tuple[Score | None, str]:
+        """The baseline's score where it pairs with this one, and anything to say about it."""
+        entry, metric = self.entry(case), self.metrics.get(name)
+        stored = entry and metric and entry["scores"].get(slot_of(metric, self.judge_identity))
+        if entry and stored and stored["key"] == score.key:
+            stale = "the baseline's score is stale" if is_stale(entry, stored) else ""
+            return Score(stored["value"], unanswered=stored.get("unanswered", False)), stale
+        if (name, case.id) in self.paired:
+            return Score(self.paired[name, case.id]), ""
+        if stored:
+            return None, "not paired: the case or the metric was edited"
+        if entry and metric and any(split_slot(slot)[0] == name for slot in entry["scores"]):
+            return None, "not paired: the baseline's score is another judge's"
+        return None, ""
+
+    def _score_row(self, result: Result, name: str, score: Score) -> ScoreRow:
+        before, remark = self.before(result.case, name, score)
+        samples = f"repeats: {', '.join(map(number, score.samples))}" if score.samples else ""
+        note = "; ".join(filter(None, [score.error, score.note, samples, remark]))
+        was = facts.score_text(before) if before else "-"
+        row = ScoreRow(name, was, facts.score_text(score), note=note)
+        if before and not score.error:
+            gain: float = -1 if result.error else before.unanswered - score.unanswered
+            if before.value is not None and score.value is not None and (result.error or not gain):
+                gain = self.metrics[name].gain(before.value, score.value)
+            row.moved = "worse" if gain < -EPSILON else "better" if gain > EPSILON else ""
+        return row
+
+    def _evidence(self, case: Case, response: Response) -> Iterator[tuple[str, str]]:
+        ranks = evidence_ranks(case, response.contexts, self.mode)
+        among = evidence_ranks(case, response.candidates, self.mode)
+        for piece in evidence_of(case, self.mode):
+            missed = f"only candidate {among[piece]}" if piece in among else "not retrieved"
+            yield piece, f"at rank {ranks[piece]}" if piece in ranks else missed
+
+    def _mark_evidence(self, case: Case, response: Response, rows: list[PassageRow]) -> None:
+        evidence = evidence_of(case, self.mode)
+        # Scored by ids, a quote is only highlighted; scored by quotes, an id proves nothing.
+        by_ids = evidence is case.expected_evidence_ids
+        spans = quote_spans(case.expected_quotes, response.contexts)
+        for row, passage, quoted in zip(rows, response.contexts, spans, strict=True):
+            row.quoted = quoted
+            if id_ranks(evidence, [passage]) if by_ids else quoted:
+                row.marks.insert(0, "evidence")
+
+
+def _passage_row(case: Case, passage: Passage) -> PassageRow:
+    marks = ["forbidden"] if id_ranks(case.forbidden_evidence_ids, [passage]) else []
+    marks += [] if matches(passage.meta, case.filters) else ["outside the filters"]
+    return PassageRow(facts.passage_name(passage), passage.text, passage.score, marks, [])
+
+
+def _place_claims(result: Result, passages: list[PassageRow]) -> list[ClaimRow]:
+    """Put each claim beside its passage, and return those that have none."""
+    texts, rest = [passage.text for passage in passages], []
+    for name, score in result.scores.items():
+        # With repeats, the claims are the worst repeat's, whose passages may be other ones.
+        own = len(set(score.samples)) < 2
+        for claim in score.claims:
+            index = claim.passage if own and claim.passage in range(len(texts)) else None
+            row = ClaimRow(name, claim.text, claim.supported, claim.reason, index is not None)
+            # An answer's correctness is checked against the expected answer, not the passages.
+            if index is None and not name.startswith("answer_"):
+                index = closest_passage(claim.text, texts)
+            (rest if index is None else passages[index].claims).append(row)
+    return rest
+
+
+def _expected(case: Case) -> Iterator[tuple[str, str]]:
+    for turn in case.history:
+        yield "history", f"{turn.get('role', '')}: {turn.get('content', '')}"
+    yield from _filled(
+        {
+            "filters": case.filters,
+            "inputs": case.inputs,
+            "expected": "a refusal" if case.should_refuse else case.expected_answer,
+            "also accepted": case.accepted_answers,
+            "required facts": case.required_facts,
+            "must not say": case.must_not_contain,
+            "expected fields": case.expected_fields,
+            "rubric": case.rubric,
+            "forbidden": case.forbidden_evidence_ids,
+            "meta": case.meta,
+        }
+    )
+
+
+def _details(result: Result, response: Response) -> Iterator[tuple[str, str]]:
+    yield from _filled(
+        {
+            "finish reason": response.finish_reason,
+            "timings": [f"{stage} {seconds:.3f} s" for stage, seconds in response.timings.items()],
+            "versions": [f"{name} {version}" for name, version in response.versions.items()],
+            "recorded at": response.recorded_at,
+            "candidates": [facts.passage_name(passage) for passage in response.candidates],
+        }
+    )
+    for count, repeat in enumerate(result.repeats, 2):
+        yield f"repeat {count}", facts.answer_text(repeat) or "(no answer)"
+
+
+def _filled(values: Mapping[str, object]) -> Iterator[tuple[str, str]]:
+    for label, value in values.items():
+        if value and isinstance(value, list):
+            yield label, "; ".join(value)
+        elif value:
+            yield label, value if isinstance(value, str) else dumps(value).decode()
