@@ -166,6 +166,9 @@ class JudgeRecord:
     notes: list[str] = field(default_factory=list)
 
 
+JUDGE_COSTS = ("requests", "cache_hits", "prompt_tokens", "completion_tokens", "seconds")
+
+
 @dataclass(slots=True)
 class Run:
     """Every response and score of one evaluation."""

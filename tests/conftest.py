@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import pytest
+from support.judge_server import JudgeServer
 from support.project import Project
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
@@ -20,3 +21,11 @@ def shared_data():
     if not (SHARED / "data").is_dir():
         pytest.skip("../shared/data is absent")
     return SHARED / "data"
+
+
+@pytest.fixture
+def judge():
+    """A fair scripted judge; `judge.settings` are the lines of thresholds.yaml that choose it."""
+    with JudgeServer() as server:
+        server.settings = {"judge": "j", "judges": {"j": server.config(retries=0)}}
+        yield server

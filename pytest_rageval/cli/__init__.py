@@ -5,7 +5,23 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from pytest_rageval.cli import cache, compare, doctor, init, merge, schema, serve, suggest, validate
+from pytest_rageval.cli import (
+    baseline,
+    cache,
+    calibrate,
+    check_judge,
+    compare,
+    diff,
+    doctor,
+    explain,
+    init,
+    label,
+    merge,
+    schema,
+    serve,
+    suggest,
+    validate,
+)
 from pytest_rageval.errors import InputError, JudgeError
 from pytest_rageval.text.normalize import printable
 
@@ -44,6 +60,12 @@ app.command()(doctor.doctor)
 app.command()(suggest.suggest)
 app.command()(schema.schema)
 app.command()(compare.compare)
+app.command()(explain.explain)
+app.command()(diff.diff)
+app.add_typer(baseline.app, name="baseline")
+app.command()(label.label)
+app.command()(calibrate.calibrate)
+app.command()(check_judge.check_judge)
 app.command()(serve.serve)
 app.add_typer(cache.app, name="cache")
 

@@ -15,6 +15,8 @@ RULES = ("min", "max", "max_drop", "max_regressions", "max_unanswered", "max_unp
 
 
 def _number(value: Any) -> Any:
+    if value is None:  # `min:` with nothing after it must not switch the rule off unnoticed
+        raise ValueError("has no value. Give it a number, or remove it")
     if isinstance(value, bool):
         raise ValueError(f"should be a number, not {str(value).lower()}")
     if isinstance(value, str) and value.strip().endswith("%"):
@@ -24,6 +26,8 @@ def _number(value: Any) -> Any:
 
 Number = Annotated[float, BeforeValidator(_number)]
 Count = Annotated[int, BeforeValidator(_number)]
+NumberIfSet = Annotated[float | None, BeforeValidator(_number)]
+CountIfSet = Annotated[int | None, BeforeValidator(_number)]
 
 
 class GateConfig(Section):
@@ -35,23 +39,23 @@ class GateConfig(Section):
     """The gate's id, in place of its metric and tag."""
     judge: str | None = None
     """Apply only under this judge, since limits don't carry from one judge to another."""
-    min: Number | None = None
+    min: NumberIfSet = None
     """Fail when the value is below this."""
-    max: Number | None = None
+    max: NumberIfSet = None
     """Fail when the value is above this."""
-    max_drop: Number | None = Field(default=None, ge=0)
+    max_drop: NumberIfSet = Field(default=None, ge=0)
     """Fail when the value is worse than the baseline's by more than this, on the same cases."""
-    max_regressions: Count | None = Field(default=None, ge=0)
+    max_regressions: CountIfSet = Field(default=None, ge=0)
     """Fail when more cases than this score worse than in the baseline."""
     case_tolerance: Number = Field(default=0, ge=0)
     """How much worse one case may score before it is a regression."""
-    max_unanswered: Number | None = Field(default=None, ge=0, le=1)
+    max_unanswered: NumberIfSet = Field(default=None, ge=0, le=1)
     """The share of cases that may be refused or left empty."""
     max_errors: Count = Field(default=0, ge=0)
     """How many cases the system or the judge may go wrong on."""
-    max_unpaired: Number | None = Field(default=None, ge=0, le=1)
+    max_unpaired: NumberIfSet = Field(default=None, ge=0, le=1)
     """The share of the baseline's cases that may be edited, removed or untagged."""
-    confidence: Number | None = Field(default=None, ge=0.5, lt=1)
+    confidence: NumberIfSet = Field(default=None, ge=0.5, lt=1)
     """Fail `max_drop` only when a paired test agrees at this level."""
     on_inconclusive: Literal["error", "pass"] = "error"
     """What a drop past the limit is when the paired test doesn't agree."""

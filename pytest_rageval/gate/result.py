@@ -11,6 +11,7 @@ from pytest_rageval.model import Run, Status
 
 EXIT_STATUS: dict[Status, int] = {"passed": 0, "skipped": 0, "failed": 1, "error": 75}
 EXIT_BAD_INPUT = 4
+SHARD_RULE = "shard"
 
 
 class Finding(NamedTuple):
@@ -43,6 +44,12 @@ class GateResult:
     # Ids of the cases to look at, most telling first.
     worst: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+
+
+def left_to_merge(gate: Gate) -> GateResult:
+    """A gate that a shard measured its part of."""
+    why = "a shard has no verdict of its own; `rageval merge` gives it"
+    return GateResult(gate, "skipped", [Finding("skipped", SHARD_RULE, why)])
 
 
 def without_measuring(gate: Gate, status: Literal["error", "skipped"], why: str) -> GateResult:
@@ -84,7 +91,8 @@ class Outcome:
             return "failed"
         if self.unfinished:
             return "error"
-        if self.run.shard and "error" not in statuses:
+        shared_out = any(f.rule == SHARD_RULE for gate in self.gates for f in gate.findings)
+        if shared_out and "error" not in statuses:
             return "skipped"
         return "error" if "error" in statuses or "passed" not in statuses else "passed"
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from pytest_rageval.calibration.history import last_calibration, remember
+from pytest_rageval.config.agreement import AgreementGate
 from pytest_rageval.files.paths import shown
 from pytest_rageval.gate import advice
 from pytest_rageval.gate.baseline import Baseline, pruned, updated
@@ -46,11 +48,11 @@ def conclude(evaluation: Evaluation, gates: list[GateResult], *, keep: bool = Tr
         limits_changed=project.limits_changed,
         warnings=[*project.warnings, *evaluation.warnings],
     )
-    earlier = (header for header in kept_headers(config) if header["system"] == run.system)
-    if last := next(earlier, None):
-        was_ok = set(last["ok"])
-        failing = filter(advice.is_failing, run.results)
-        outcome.new_failures = [result.case.id for result in failing if result.case.id in was_ok]
+    outcome.new_failures = advice.new_failures(run, gates, kept_headers(config))
+    measured = evaluation.labels.summary if evaluation.labels else ""
+    outcome.calibration = measured or last_calibration(config, run.judge)
+    if keep and measured and run.judge:
+        outcome.warnings += remember(config, run.judge, "labels", measured)
     if keep and project.options.update:
         outcome.update = _update_baseline(evaluation, outcome)
     if keep and run.results:
@@ -111,7 +113,7 @@ def _wanted(project: Project, baseline: Baseline) -> dict[str, set[str]]:
 
 def _describe_update(path: str, old: Baseline, new: Baseline, outcome: Outcome) -> list[str]:
     lines = [f"Updated {path}: {plural(len(new.entries), 'case')}."]
-    for result in outcome.gates:
+    for result in (g for g in outcome.gates if not isinstance(g.gate, AgreementGate)):
         paired, name = result.comparison, result.gate.id
         if result.scored and not (paired and paired.pairs):
             lines.append(f"  {name}: {number(result.value)}, new")

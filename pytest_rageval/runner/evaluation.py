@@ -7,10 +7,11 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from pytest_rageval.config.agreement import AgreementGate
 from pytest_rageval.config.gates import Gate
 from pytest_rageval.errors import InputError, JudgeError, Problem
 from pytest_rageval.gate.diagnosis import Diagnoser
-from pytest_rageval.gate.result import GateResult, without_measuring
+from pytest_rageval.gate.result import GateResult, left_to_merge, without_measuring
 from pytest_rageval.gate.rules import check_gate
 from pytest_rageval.model import Case, JudgeRecord, Question, Result, Run, Verdict
 from pytest_rageval.progress import Progress
@@ -25,6 +26,7 @@ from pytest_rageval.systems.registry import open_system
 if TYPE_CHECKING:
     from pytest_rageval.judges.session import JudgeSession
     from pytest_rageval.runner.journal import Journal
+    from pytest_rageval.runner.labelled import LabelCheck
 
 
 class Evaluation:
@@ -44,6 +46,8 @@ class Evaluation:
         # Where the system comes from; replace it for one that the config doesn't describe.
         self.make_system: Callable[[], System] = self._configured_system
         self.planned: list[Gate] = []
+        # Set once a `judge_agreement` gate has had a use for it.
+        self.labels: LabelCheck | None = None
         self._journal = journal
         self._started = datetime.now(UTC)
         self._id = f"{self._started:%Y%m%dT%H%M%S%f}"[:-3] + f"-{os.urandom(2).hex()}"
@@ -64,6 +68,8 @@ class Evaluation:
         ]
         if problems:
             raise InputError(*problems)
+        if any(isinstance(gate, AgreementGate) for gate in self.planned):
+            self._label_check().load()
 
     def check(self, gate: Gate) -> GateResult:
         if why := self.project.why_skipped(gate):
@@ -75,9 +81,10 @@ class Evaluation:
 
     def verdict(self, gate: Gate) -> GateResult:
         """The status of a gate that has been measured."""
-        if shard := self.project.options.shard:
-            why = f"shard {shard[0]}/{shard[1]} has no verdict of its own: see `rageval merge`"
-            return without_measuring(gate, "skipped", why)
+        if self.project.options.shard:
+            return left_to_merge(gate)
+        if isinstance(gate, AgreementGate):
+            return self._label_check().verdict(gate, self.session, self.judge)
         return check_gate(gate, self.run, self.project.standard)
 
     def respond(self, cases: Sequence[Case]) -> None:
@@ -101,7 +108,10 @@ class Evaluation:
             if todo:
                 results = [self.results[case.id] for case in cases]
                 judged = any(gate.metric.judged for gate in todo)
-                score_results(results, todo, self._open_judge() if judged else None)
+                ask = self._open_judge() if judged else None
+                score_results(results, todo, ask)
+                if ask and any(isinstance(gate, AgreementGate) for gate in todo):
+                    self._label_check().judge(ask)
                 self._measured.update(gate.id for gate in todo)
                 self._share(results)
 
@@ -114,10 +124,6 @@ class Evaluation:
         for resource in (self._system, self._session):
             if resource:
                 resource.close()
-
-    @property
-    def measured(self) -> list[Gate]:
-        return [gate for gate in self.project.config.gates if gate.id in self._measured]
 
     @property
     def run(self) -> Run:
@@ -171,6 +177,12 @@ class Evaluation:
             raise InputError(project.config.source.problem(("system",), "missing", fix))
         return system
 
+    def _label_check(self) -> "LabelCheck":
+        from pytest_rageval.runner.labelled import LabelCheck
+
+        self.labels = self.labels or LabelCheck(self.project)
+        return self.labels
+
     def _open_judge(self) -> Callable[[Sequence[Question]], Sequence[Verdict | JudgeError]]:
         self.judge = self.session.record
         try:
@@ -194,6 +206,8 @@ class Evaluation:
                 self._measured.update(entry["measured"])
                 self.warnings += [w for w in entry["warnings"] if w not in self.warnings]
                 self.judge = JudgeRecord(**entry["judge"]) if entry["judge"] else self.judge
+                if entry["labels"] is not None:
+                    self._label_check().restore(entry["labels"])
             yield
 
     def _share(self, results: Sequence[Result]) -> None:
@@ -204,5 +218,6 @@ class Evaluation:
                     "measured": list(self._measured),
                     "warnings": self.warnings,
                     "judge": self.judge,
+                    "labels": self.labels and self.labels.judged,
                 }
             )

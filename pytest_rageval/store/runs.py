@@ -9,8 +9,9 @@ from pytest_rageval.config.load import Config
 from pytest_rageval.config.schema import DEFAULT_NAME
 from pytest_rageval.errors import InputError, usage_error
 from pytest_rageval.files.decode import read_lines
+from pytest_rageval.files.jsondata import fingerprint
 from pytest_rageval.files.paths import shown
-from pytest_rageval.gate.result import Outcome
+from pytest_rageval.gate.result import SHARD_RULE, Outcome
 from pytest_rageval.model import JudgeRecord, Place, Run
 from pytest_rageval.store.rows import result_from_row, result_to_row
 from pytest_rageval.store.versioned import read_versioned, write_versioned
@@ -65,7 +66,18 @@ def run_header(outcome: Outcome) -> dict[str, Any]:
             for g in outcome.gates
         ],
         "ok": [result.case.id for result in run.results if result.diagnosis == "ok"],
+        **(_for_merging(outcome) if run.shard else {}),
     }
+
+
+def _for_merging(outcome: Outcome) -> dict[str, Any]:
+    unmeasured = {
+        result.gate.id: [result.status, finding.message]
+        for result in outcome.gates
+        for finding in result.findings
+        if finding.rule != SHARD_RULE
+    }
+    return {"config": fingerprint(outcome.config.raw), "unmeasured": unmeasured}
 
 
 def run_from(header: dict[str, Any], rows: list[dict[str, Any]] | Iterator[dict[str, Any]]) -> Run:

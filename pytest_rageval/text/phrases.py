@@ -14,26 +14,19 @@ _MARKUP = str.maketrans("", "", "*`")
 
 def mentions(text: str, phrase: str) -> bool:
     """Whole words and numbers only: "15" is in "fifteen days", and not in "150" or "1.15"."""
-    return any(
-        wanted.strip() and wanted in _units(text, digits)
-        # Also as written, since a phrase may be part of a word that reads as a number.
-        for digits in (True, False)
-        if (wanted := _units(phrase.strip().rstrip(".。!！"), digits))
-        and (digits or _units(phrase, True) == _units(phrase, False))
-    )
+    wanted = canonical(phrase)
+    return bool(wanted) and f" {wanted} " in f" {_units(text)} "
 
 
 def canonical(text: str) -> str:
     """The form in which two values are the same value."""
-    return _units(text.strip().rstrip(".。"), True).strip()
+    return _units(text.strip().rstrip(".。!！") or text)
 
 
 @lru_cache(maxsize=256)
-def _units(text: str, digits: bool) -> str:
-    folded = fold(text).translate(_MARKUP)
-    if digits:
-        folded = with_digits(folded)
+def _units(text: str) -> str:
+    folded = with_digits(fold(text).translate(_MARKUP))
     # A hyphen after a word joins, as in "15-day"; before a number alone, it is a sign.
     folded = re.sub(r"(?<=\w)-(?=\w)", " ", folded)
     folded = re.sub(r"(?<![\d.])(\d+)(?:\.0+|(\.\d*[1-9])0+)(?!\.?\d)", r"\1\2", folded)
-    return f" {' '.join(_UNIT.findall(folded))} "
+    return " ".join(_UNIT.findall(folded))
