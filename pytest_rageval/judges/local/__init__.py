@@ -29,6 +29,7 @@ _MODEL_FOR = {
 class LocalJudge:
     def __init__(self, settings: LocalJudgeConfig, record: JudgeRecord, progress: Progress) -> None:
         self._settings = settings
+        self._record = record
         self._progress = progress
 
     def configured(self) -> dict[str, Any]:
@@ -60,6 +61,7 @@ class LocalJudge:
             if reason := self.cannot_score(question.metric):
                 deliver(index, JudgeError(reason))
                 continue
+            self._record.requests += 1
             try:
                 verdict = scorer.verdict(question)
             except JudgeError as error:

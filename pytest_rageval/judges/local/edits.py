@@ -5,7 +5,6 @@ Overlap can't see these, and an entailment model misses some of them in a long s
 
 from collections.abc import Sequence
 from difflib import SequenceMatcher
-from itertools import takewhile
 from typing import NamedTuple
 
 from pytest_rageval.judges.local.words import Kind, Word, content
@@ -14,20 +13,19 @@ from pytest_rageval.judges.local.words import Kind, Word, content
 _ANCHOR = 3
 _LOOK = 8
 _MAX_NEGATION_GAP = 3
-_MAX_SWAP = 10
+_MAX_SWAP = 12
 
 
 class Edits(NamedTuple):
     # The share of the claim's words that stand in the evidence in the same order.
     copied: float
     negation: bool
-    # The claim is a copy but for one stretch, where the evidence says something else.
+    # The claim is a copy but for these words, in whose place the evidence has others.
     swapped: str
 
 
 def edits(claim: Sequence[Word], evidence: Sequence[Word]) -> Edits:
-    matcher = SequenceMatcher(None, _stems(claim), _stems(evidence), autojunk=False)
-    steps = matcher.get_opcodes()
+    steps = SequenceMatcher(None, _stems(claim), _stems(evidence), autojunk=False).get_opcodes()
     agreeing = [end - start if tag == "equal" else 0 for tag, start, end, _, _ in steps]
     negation = False
     differences = []
@@ -37,19 +35,16 @@ def edits(claim: Sequence[Word], evidence: Sequence[Word]) -> Edits:
         ours, theirs = claim[start:end], evidence[other_start:other_end]
         before = agreeing[index - 1] if index else 0
         after = agreeing[index + 1] if index + 1 < len(steps) else 0
-        # Past the claim's ends, only the words that touch it take part.
-        if not index:
-            theirs = theirs[len(theirs) - min(len(theirs), len(ours) or 1) :]
+        # Past the claim's ends, only as many words take part as the claim has there.
+        if not before:
+            theirs = theirs[max(0, len(theirs) - len(ours)) :]
         elif not after:
             theirs = theirs[: len(ours)]
-        if before + after >= _ANCHOR and max(len(ours), len(theirs)) <= _MAX_NEGATION_GAP:
-            negation |= _denies(ours) != _denies(theirs)
-        if content(ours):
-            differences.append((ours, theirs))
-    swapped = ""
-    if 0 < len(differences) <= 2 and sum(len(ours) for ours, _ in differences) <= _MAX_SWAP:
-        swapped = next((spelled(ours) for ours, theirs in differences if content(theirs)), "")
-    return Edits(sum(agreeing) / max(len(claim), 1), negation, swapped)
+        if after and before + after >= _ANCHOR and max(len(ours), len(theirs)) <= _MAX_NEGATION_GAP:
+            negation |= _denies(ours) != _denies(theirs) and _alike(ours, theirs)
+        if ours:
+            differences.append((ours, theirs, before, after))
+    return Edits(sum(agreeing) / max(len(claim), 1), negation, _swapped(differences, len(claim)))
 
 
 def displaced(claim: Sequence[Word], sentences: Sequence[Sequence[Word]], kind: Kind) -> str:
@@ -57,33 +52,51 @@ def displaced(claim: Sequence[Word], sentences: Sequence[Sequence[Word]], kind: 
     for at, word in enumerate(claim):
         if word.kind != kind:
             continue
-        own = rival = 0
+        own = rival = 0.0
         for sentence in sentences:
             for other_at, other in enumerate(sentence):
                 if other.stem == word.stem:
-                    own = max(own, _shared_surroundings(claim, at, sentence, other_at))
+                    exact = _same_surroundings(claim, at, sentence, other_at)
+                    own = max(own, exact, _similar_surroundings(claim, at, sentence, other_at))
                 elif other.kind == kind:
-                    rival = max(rival, _shared_surroundings(claim, at, sentence, other_at))
-        if rival >= _ANCHOR and rival > own + 1:
+                    rival = max(rival, _same_surroundings(claim, at, sentence, other_at))
+        if rival >= _ANCHOR - 1 and rival > own + 0.5:
             return word.text
     return ""
 
 
-def spelled(sequence: Sequence[Word]) -> str:
-    texts = [word.text for word in sequence]
-    return (" " if any(text.isascii() for text in texts) else "").join(texts)
+def _swapped(
+    differences: list[tuple[Sequence[Word], Sequence[Word], int, int]], length: int
+) -> str:
+    changed = [word for ours, *_ in differences for word in ours]
+    # Two stretches count as one when a stray word that happens to agree lies between them.
+    one_stretch = len(differences) == 1 or (len(differences) == 2 and differences[0][3] == 1)
+    if not one_stretch or len(changed) > min(_MAX_SWAP, length / 2) or not content(changed):
+        return ""
+    if not any(content(theirs) for _, theirs, *_ in differences):
+        return ""
+    return (" " if changed[0].text.isascii() else "").join(word.text for word in changed)
 
 
-def _shared_surroundings(
-    ours: Sequence[Word], at: int, theirs: Sequence[Word], other_at: int
-) -> int:
-    before = ours[max(0, at - _LOOK) : at][::-1], theirs[max(0, other_at - _LOOK) : other_at][::-1]
-    after = ours[at + 1 : at + 1 + _LOOK], theirs[other_at + 1 : other_at + 1 + _LOOK]
-    return sum(
-        1
-        for side in (before, after)
-        for _ in takewhile(lambda pair: pair[0].stem == pair[1].stem, zip(*side, strict=False))
-    )
+def _same_surroundings(ours: Sequence[Word], at: int, theirs: Sequence[Word], there: int) -> float:
+    """How far the words agree on both sides. Words such as "of the" agree by chance: half each."""
+    total = 0.0
+    for step in (-1, 1):
+        for offset in range(step, step * (_LOOK + 1), step):
+            inside = 0 <= at + offset < len(ours) and 0 <= there + offset < len(theirs)
+            if not inside or ours[at + offset].stem != theirs[there + offset].stem:
+                break
+            total += 0.5 if ours[at + offset].kind == "function" else 1.0
+    return total
+
+
+def _similar_surroundings(ours: Sequence[Word], at: int, theirs: Sequence[Word], there: int) -> int:
+    """How many of the closest content words agree, in any order."""
+    return len(_around(ours, at) & _around(theirs, there))
+
+
+def _around(sequence: Sequence[Word], at: int) -> set[str]:
+    return {*content(sequence[:at])[-_ANCHOR:], *content(sequence[at + 1 :])[:_ANCHOR]}
 
 
 def _stems(sequence: Sequence[Word]) -> list[str]:
@@ -92,3 +105,8 @@ def _stems(sequence: Sequence[Word]) -> list[str]:
 
 def _denies(sequence: Sequence[Word]) -> bool:
     return any(word.kind == "negation" for word in sequence)
+
+
+def _alike(ours: Sequence[Word], theirs: Sequence[Word]) -> bool:
+    """But for the negation. "Avoid" in the place of "do not" is another way to say the same."""
+    return {*content(ours), "not"} == {*content(theirs), "not"}

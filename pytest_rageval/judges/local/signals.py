@@ -29,8 +29,7 @@ def sentence_signals(
     new = [w for w in claim if w.kind != "function" and w.stem not in sources.counts]
     new = [word for word in new if word.stem not in asked]
     new_number = next((word.text for word in new if word.kind == "number"), "")
-    # A sentence's first word has a capital, name or not.
-    new_name = next((w.text for w in new if w.kind == "name" and w is not claim[0]), "")
+    new_name = next((word.text for word in new if word.kind == "name"), "")
     sentences = [sentence.words for sentence in sources.sentences]
     other_number = displaced(claim, sentences, "number")
     other_name = displaced(claim, sentences, "name")

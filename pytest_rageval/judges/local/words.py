@@ -64,7 +64,9 @@ def words(text: str) -> list[Word]:
             found.append(Word("not" if _KINDS[lower] == "negation" else lower, _KINDS[lower], word))
         # Without "do", a sentence and its denial differ by the negation alone.
         elif lower not in ("do", "does", "did"):
-            found.append(Word(_stem(lower), "name" if word[0].isupper() else "plain", word))
+            # The first word has a capital, name or not.
+            is_name = word[0].isupper() and bool(found)
+            found.append(Word(_stem(lower), "name" if is_name else "plain", word))
     return found
 
 
