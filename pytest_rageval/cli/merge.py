@@ -31,6 +31,7 @@ def merge(
     from pytest_rageval.gate.result import EXIT_STATUS
     from pytest_rageval.reports.failure import failure_text
     from pytest_rageval.reports.files import write_reports
+    from pytest_rageval.reports.github import publish
     from pytest_rageval.reports.terminal import summary_lines, summary_title
     from pytest_rageval.runner.conclude import conclude
     from pytest_rageval.runner.merging import merge_shards
@@ -47,6 +48,8 @@ def merge(
         typer.echo(line)
     paths = {"json": json, "markdown": markdown, "html": html, "csv": csv}
     failures = write_reports([outcome], {name: path for name, path in paths.items() if path})
+    for annotation in publish([outcome]):
+        typer.echo(annotation)
     for failure in failures:
         typer.echo(f"ERROR: {failure}", err=True)
     raise typer.Exit(EXIT_STATUS[outcome.status] or (EXIT_STATUS["error"] if failures else 0))

@@ -34,6 +34,9 @@ class GateItem(pytest.Function):
         super().__init__(callobj=lambda: None, **keywords)
         self.application = application
         self.gate = gate
+        # From pytest 9.2, --lf compares parsed ids, in which `[P0]` is a parameter.
+        if hasattr(self, "_id"):
+            self._id = self._id.parse(self.nodeid)
         self.add_marker("rag")
         # `-k` can't parse `@`.
         for name in (gate.id, gate.metric.name):

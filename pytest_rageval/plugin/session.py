@@ -93,7 +93,8 @@ class GateSession:
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         if "rag_case" in metafunc.fixturenames:
             cases = self.application_of(metafunc.definition).evaluation.project.selected
-            metafunc.parametrize("rag_case", cases, indirect=True, ids=[case.id for case in cases])
+            ids = [printable(case.id) for case in cases]
+            metafunc.parametrize("rag_case", cases, indirect=True, ids=ids)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(

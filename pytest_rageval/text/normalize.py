@@ -9,6 +9,9 @@ _LOOKALIKES = str.maketrans(
 )
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
+# A CI runner obeys `::` at the start of a line of the log, and `##[` anywhere in it.
+_CI_COMMANDS = re.compile(r"^[^\S\n]*::|##(?:vso)?\[", re.MULTILINE)
+
 
 def fold(text: str) -> str:
     """Without differences of case, character width or quote style."""
@@ -23,8 +26,9 @@ def squash(text: str) -> str:
 
 
 def printable(text: str) -> str:
-    """With control characters spelled out, so that they can't drive a terminal."""
-    return _CONTROLS.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+    """With control characters and CI commands spelled out, so that they drive nothing."""
+    text = _CONTROLS.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+    return _CI_COMMANDS.sub(lambda match: f"{match[0][:-1]}\\x{ord(match[0][-1]):x}", text)
 
 
 def one_line(text: str, limit: int = 120) -> str:

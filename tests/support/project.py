@@ -13,7 +13,8 @@ import yaml
 # pytester moves HOME, which would hide the models that are already on disk.
 HF_HOME = os.environ.get("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
 # Naming the plugins spares each run from loading the unrelated ones that are installed.
-PLUGINS = ["-p", "rageval", "-p", "xdist"]
+# The check for unraisable exceptions collects garbage five times, which doubles a run's time.
+PLUGINS = ["-p", "rageval", "-p", "xdist", "-p", "no:unraisableexception"]
 
 
 @dataclass
