@@ -1,0 +1,1 @@
+"""Growing the test set: drafting cases, reviewing them, and anchoring their evidence."""

@@ -1,0 +1,66 @@
+"""How alike two texts are in their words, and which questions are the same question."""
+
+import math
+import re
+from collections import defaultdict
+
+from pytest_rageval.files.jsondata import fingerprint
+from pytest_rageval.judges.local.words import content, words
+from pytest_rageval.model import Case
+from pytest_rageval.text.normalize import squash
+
+# A question may add this little to another and still be the same one: one word to six.
+SHARED = 0.85
+_ASKING = ("who", "when", "where", "why", "how")
+_POLITE = re.compile(r"\b(?:please|hi|hello|hey|thanks|thank you)\b|请问|你好|您好|谢谢", re.I)
+
+
+def terms(text: str) -> set[str]:
+    """The stems of the words that carry meaning."""
+    return set(content(words(text)))
+
+
+def held(text: str, within: str) -> float:
+    """The share of the text's terms that the other text holds."""
+    wanted = terms(text)
+    return len(wanted & terms(within)) / len(wanted) if wanted else 0.0
+
+
+class Questions:
+    """Cases, looked up by what they ask, in any case, word order or degree of politeness.
+
+    Another word in place of one, or another number or negation, makes another question.
+    """
+
+    def __init__(self) -> None:
+        self._by_word: dict[tuple[str, str], list[tuple[set[str], Case]]] = defaultdict(list)
+
+    def add(self, case: Case) -> None:
+        said, keys = _index_keys(case)
+        for key in keys:
+            self._by_word[key].append((said, case))
+
+    def find(self, case: Case) -> Case | None:
+        said, keys = _index_keys(case)
+        for key in keys:
+            for others, other in self._by_word.get(key, ()):
+                fewer, more = sorted((said, others), key=len)
+                if fewer <= more and len(fewer) >= SHARED * len(more):
+                    return other
+        return None
+
+
+def _index_keys(case: Case) -> tuple[set[str], list[tuple[str, str]]]:
+    found = words(_POLITE.sub(" ", case.query))
+    said = {
+        word.text.casefold().removesuffix("s") if word.kind in ("plain", "name") else word.stem
+        for word in found
+        if word.kind != "function" or word.stem in _ASKING
+    } or {squash(case.query)}
+    decisive = [word.stem for word in found if word.kind in ("number", "negation")]
+    group = fingerprint([decisive, case.filters, case.history, case.inputs], 8)
+    # Two sets that share enough must share one of their first few words, in any fixed order.
+    # Long words go first since they are rare.
+    ordered = sorted(said, key=lambda word: (-len(word), word))
+    few = len(said) - math.floor(SHARED * len(said)) + 1
+    return said, [(group, word) for word in ordered[:few]]
