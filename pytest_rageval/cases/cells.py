@@ -25,7 +25,7 @@ _SEPARATORS = re.compile(r"\s*[,;|，；、]\s*")
 _DEEPEVAL_BAR = re.compile(r"(?<=[^\s|:\\-])\|(?=[^\s|:-])")
 _REVIEWS = {"accepted", "draft", "rejected"}
 _ROLES = {"human": "user", "ai": "assistant", "bot": "assistant", "agent": "assistant"}
-_AS_LIST = 'If it is several, write a JSON list: ["first", "second"].'
+AS_LIST = 'If it is several, write a JSON list: ["first", "second"].'
 
 
 @dataclass(slots=True)
@@ -69,6 +69,8 @@ def items(value: Any, cell: Cell) -> list[Any]:
         if len(found) > 1:
             fix = "To keep a | inside a passage, write the cell as a JSON list."
             cell.warnings.append(("split at |, as DeepEval joins a list", fix))
+    elif cell.in_table and found == [value] and _DEEPEVAL_BAR.search(value):
+        cell.warnings.append(("read as one passage, though it holds a |", AS_LIST))
     return found
 
 
@@ -90,7 +92,7 @@ def phrases(value: Any, cell: Cell) -> list[str]:
         if value.strip().lower() in ("-", "—", "n/a", "#n/a", "null"):
             return []
         if re.search(r"\S\s*[;|；、\n]\s*\S|\D[,，]\s*\S", value):
-            cell.warnings.append((f"{described(value)} is read as one item", _AS_LIST))
+            cell.warnings.append((f"{described(value)} is read as one item", AS_LIST))
     return [phrase for item in found if (phrase := text(item, cell))]
 
 
@@ -132,7 +134,7 @@ def _split_ids(value: str, cell: Cell) -> list[str]:
     if bracketed or (cell.in_table and not any(" " in part for part in parts)):
         return parts
     if len(parts) > 1:
-        cell.warnings.append((f"{described(value)} is read as one id", _AS_LIST))
+        cell.warnings.append((f"{described(value)} is read as one id", AS_LIST))
     return [value]
 
 

@@ -2,14 +2,18 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 from pytest_rageval.cases import names
 from pytest_rageval.cases.names import ASKED_FIELDS, CASE_FIELDS, FIELDS, RESPONSE_FIELDS, plain
 from pytest_rageval.errors import InputError, Problem, suggest
+from pytest_rageval.files.paths import is_among
 from pytest_rageval.model import Place
 
 Role = Literal["cases", "replay", "both"]
+# Whether files of cases hold the responses too: for all of them, or the paths and globs of those.
+AlsoReplay = bool | list[Path]
 
 META = "meta"
 _MAPPINGS = ("filters", "inputs", "meta", "expected_fields", "fields", "timings", "versions")
@@ -124,6 +128,11 @@ class Columns:
             recorded = traits.has_actual or (traits.has_expected and traits.has_answer)
             return "contexts" if recorded and not traits.has_retrieved else "expected_quotes"
         return target
+
+
+def case_columns(path: Path, columns: dict[str, str], also_replay: AlsoReplay) -> Columns:
+    is_both = also_replay if isinstance(also_replay, bool) else is_among(path, also_replay)
+    return Columns(columns, "both" if is_both else "cases")
 
 
 def _directed(columns: dict[str, str]) -> dict[str, str | None]:

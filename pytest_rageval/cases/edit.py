@@ -6,7 +6,7 @@ from typing import Any
 
 from pytest_rageval.cases.cells import CASE_PARSERS
 from pytest_rageval.cases.codec import case_to_dict
-from pytest_rageval.cases.columns import Columns
+from pytest_rageval.cases.columns import AlsoReplay, Columns, case_columns
 from pytest_rageval.cases.load import build_case
 from pytest_rageval.cases.records import read_records
 from pytest_rageval.errors import InputError, usage_error
@@ -19,12 +19,12 @@ Update = tuple[Case, dict[str, Any]]
 
 
 def update_cases(
-    updates: Sequence[Update], columns: dict[str, str], *, also_replay: bool = False
+    updates: Sequence[Update], columns: dict[str, str], *, also_replay: AlsoReplay = False
 ) -> None:
     """Set fields of loaded cases, each in the file that it came from. Raises InputError."""
-    mapper = Columns(columns, "both" if also_replay else "cases")
     for file in dict.fromkeys(case.place.file for case, _ in updates):
         path = Path(file)
+        mapper = case_columns(path, columns, also_replay)
         stored, names = _stored(path, mapper)
         rows = [row.values for row in read_rows(path, mapper.knows)]
         indexes: dict[tuple[int, str], list[int]] = {}
@@ -44,10 +44,10 @@ def update_cases(
 
 
 def append_cases(
-    path: Path, cases: Sequence[Case], columns: dict[str, str], *, also_replay: bool = False
+    path: Path, cases: Sequence[Case], columns: dict[str, str], *, also_replay: AlsoReplay = False
 ) -> None:
     """Add cases at the end of a file, which is created if it is missing. Raises InputError."""
-    mapper = Columns(columns, "both" if also_replay else "cases")
+    mapper = case_columns(path, columns, also_replay)
     names = _stored(path, mapper)[1] if path.exists() else {}
     rows = [
         {key: value for key, value in case_to_dict(case).items() if value != ""} for case in cases

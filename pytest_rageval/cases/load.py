@@ -7,7 +7,7 @@ from typing import Any
 
 from pytest_rageval.cases import names
 from pytest_rageval.cases.cells import CASE_PARSERS
-from pytest_rageval.cases.columns import Columns
+from pytest_rageval.cases.columns import AlsoReplay, Columns, case_columns
 from pytest_rageval.cases.consistency import lookalike_tags
 from pytest_rageval.cases.records import FileMapping, Records, absent_columns, read_records
 from pytest_rageval.errors import InputError, Problem
@@ -26,17 +26,19 @@ class CaseSet:
 
 
 def load_cases(
-    sources: list[Path], columns: dict[str, str], *, also_replay: bool = False
+    sources: list[Path], columns: dict[str, str], *, also_replay: AlsoReplay = False
 ) -> CaseSet:
     """Read every case, or raise one InputError with all that is wrong.
 
-    `also_replay` says that the files hold the responses too, so `answer` is the actual one.
+    In a file that is `also_replay`, `answer` is the actual one and `contexts` were retrieved.
     """
-    mapper = Columns(columns, "both" if also_replay else "cases")
+    given = Columns(columns, "cases")
     loaded = CaseSet([], [], [])
     problems: list[Problem] = []
     for path in expand(sources):
-        records = read_records(path, mapper, CASE_PARSERS, build_case)
+        records = read_records(
+            path, case_columns(path, columns, also_replay), CASE_PARSERS, build_case
+        )
         found = records.problems + _missing_queries(records)
         if records.mapping.format == "trec-run":
             fix = "Give it as `replay`, and the qrels as `cases`."
@@ -48,7 +50,7 @@ def load_cases(
         loaded.cases += records.items
         loaded.warnings += records.warnings
         loaded.files.append(records.mapping)
-    problems += absent_columns(mapper, loaded.files, names.CASE_FIELDS - names.ASKED_FIELDS)
+    problems += absent_columns(given, loaded.files, names.CASE_FIELDS - names.ASKED_FIELDS)
     problems += _assign_ids(loaded)
     if problems:
         raise InputError(*problems)

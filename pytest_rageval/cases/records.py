@@ -3,7 +3,7 @@
 import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -98,6 +98,10 @@ def _collector_paused() -> Iterator[None]:
     try:
         yield
     finally:
+        if not gc.get_freeze_count():
+            # This files them as old at once, where the next collection would walk them all.
+            gc.freeze()
+            gc.unfreeze()
         if was_on:
             gc.enable()
 
@@ -130,7 +134,7 @@ class _Reader:
                         return None
                     steps = known[keys] = self._steps(keys, place)
                 if (parsed := self._parse(values, steps, place)) is not None:
-                    others = {key: values[key] for key in steps.keep if not is_blank(values[key])}
+                    others = _filled(values, steps.keep) if steps.keep else {}
                     try:
                         records.items.append(build(parsed, others, place))
                     except BadValue as bad:
@@ -138,15 +142,10 @@ class _Reader:
         except InputError as error:
             records.problems = list(dict.fromkeys(self._source.problems + error.problems))
         self._mapping.rows = len(records.items)
-        records.warnings = self._source.warnings + [
-            Problem(
-                p.place,
-                p.field,
-                p.message + (f" (also in {plural(n - 1, 'more row')})" if n > 1 else ""),
-                p.fix,
-            )
-            for p, n in self._warned.values()
-        ]
+        records.warnings = self._source.warnings
+        for first, count in self._warned.values():
+            more = f" (also in {plural(count - 1, 'more row')})" if count > 1 else ""
+            records.warnings.append(replace(first, message=first.message + more))
         return records
 
     def _parse(self, values: dict[str, Any], steps: _Steps, place: Place) -> dict[str, Any] | None:
@@ -174,8 +173,8 @@ class _Reader:
         return parsed if len(self._source.problems) == faults else None
 
     def _still_holds(self, keys: tuple[str, ...]) -> bool:
-        if not self._keys.keys() >= set(keys):
-            self._keys |= dict.fromkeys(keys)
+        if new := [key for key in keys if key not in self._keys and self._columns.knows(key)]:
+            self._keys |= dict.fromkeys(new)
             traits = self._columns.traits(self._keys)
             if traits != self._traits:
                 self._traits = traits
@@ -236,6 +235,10 @@ class _Reader:
     def _warn(self, place: Place, column: str, message: str, fix: str) -> None:
         first, count = self._warned.get((column, fix), (Problem(place, column, message, fix), 0))
         self._warned[column, fix] = (first, count + 1)
+
+
+def _filled(values: dict[str, Any], keys: list[str]) -> dict[str, Any]:
+    return {key: values[key] for key in keys if not is_blank(values[key])}
 
 
 def _is_header(values: dict[str, Any], place: Place) -> bool:

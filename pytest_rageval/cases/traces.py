@@ -1,6 +1,6 @@
 """Recorded responses, from the files that `replay:` names."""
 
-from collections.abc import Container
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from pytest_rageval.cases.columns import Columns
 from pytest_rageval.cases.records import FileMapping, absent_columns, read_records
 from pytest_rageval.cases.responses import OUTPUT_FIELDS, RESPONSE_PARSERS, build_response
 from pytest_rageval.errors import InputError, Problem
-from pytest_rageval.files.paths import expand, shown
+from pytest_rageval.files.paths import expand
 from pytest_rageval.files.values import BadValue
 from pytest_rageval.model import Place, Response
 from pytest_rageval.text.normalize import one_line
@@ -41,17 +41,18 @@ class TraceSet:
 
 
 def load_traces(
-    sources: list[Path], columns: dict[str, str], case_files: Container[str] = ()
+    sources: list[Path], columns: dict[str, str], case_files: Iterable[str] = ()
 ) -> TraceSet:
     """Read every trace, or raise one InputError. `case_files` are those that hold the cases too."""
     loaded = TraceSet([], [], [])
     problems: list[Problem] = []
+    shared = {Path(file).resolve() for file in case_files}
     for path in expand(sources):
-        mapper = Columns(columns, "both" if shown(path) in case_files else "replay")
+        mapper = Columns(columns, "both" if path.resolve() in shared else "replay")
         records = read_records(path, mapper, _PARSERS, _build)
         problems += _wrong_kind(records.mapping) or records.problems
         loaded.traces += records.items
-        loaded.warnings += records.warnings
+        loaded.warnings += records.warnings + _undated_repeat(records.items)
         loaded.files.append(records.mapping)
     problems += absent_columns(Columns(columns, "replay"), loaded.files, names.RESPONSE_FIELDS)
     if problems:
@@ -65,10 +66,23 @@ def _build(values: dict[str, Any], others: dict[str, Any], place: Place) -> Trac
         raise BadValue(
             "the trace has neither an id nor a query", "Give one, to match it to a case."
         )
-    extras = {key: value for key in EXTRAS if key in values and (value := values.pop(key))}
+    extras = None
+    if not values.keys().isdisjoint(EXTRAS):
+        extras = {key: value for key in EXTRAS if (value := values.pop(key, None))}
     failed = error and not any(values.get(key) for key in OUTPUT_FIELDS)
     response = None if failed or OUTPUT_FIELDS.isdisjoint(values) else build_response(values)
     return Trace(name, query, extras or None, response, error, values.get("recorded_at"), place)
+
+
+def _undated_repeat(traces: list[Trace]) -> list[Problem]:
+    """With no times, two rows for one id may be a table with a row for each passage."""
+    first: dict[str, Trace] = {}
+    for trace in traces:
+        if trace.id and not trace.recorded_at and first.setdefault(trace.id, trace) is not trace:
+            message = f"{trace.id!r} is also at {first[trace.id].place}; only the last is replayed"
+            fix = "Give a case's passages in one row, and date repeats with recorded_at."
+            return [Problem(trace.place, "id", message, fix)]
+    return []
 
 
 def _wrong_kind(file: FileMapping) -> list[Problem]:

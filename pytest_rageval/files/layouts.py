@@ -52,11 +52,17 @@ def locate_rows(data: Any, source: Source) -> list[tuple[KeyPath, Any]]:
             [dict(zip(data["columns"], r, strict=True)) for r in data["data"]], ("data",)
         )
     known = [key for key in data if source.known(key)]
-    if known and all(isinstance(column, list) for column in data.values()) and len(data) > 1:
+    is_wrapped = any(
+        name.lower() in _WRAPPERS and _holds_rows(rows, source) for name, rows in data.items()
+    )
+    if known and not is_wrapped and all(isinstance(column, list) for column in data.values()):
         return _by_column(data, source)
     if known and all(isinstance(column, dict) for column in data.values()):
         return _keyed(data, None)
     if (key := _wrapper(data, source)) is not None:
+        if beside := [name for name in known if name not in (key, "id", "meta", "metadata")]:
+            message = f"{', '.join(beside)} beside {key!r} is not read"
+            source.warn(1, message, "Put it in each row that it holds for.")
         inner = data[key]
         return _listed(inner, (key,)) if isinstance(inner, list) else _by_id(inner, (key,))
     if not known and all(isinstance(row, dict) for row in data.values()):

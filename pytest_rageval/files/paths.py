@@ -31,6 +31,11 @@ def expand(sources: Iterable[Path]) -> list[Path]:
     return list(found.values())
 
 
+def is_among(path: Path, sources: Iterable[Path]) -> bool:
+    """Whether the paths and globs name this file, however they spell it."""
+    return any(match.resolve() == path.resolve() for s in sources for match in _matches(s))
+
+
 def missing(path: Path) -> Problem:
     place = Place(shown(path))
     if glob.has_magic(str(path)):

@@ -26,7 +26,7 @@ def trec_format(first_lines: list[str]) -> str | None:
     if _BEIR_HEADER.fullmatch(first_lines[0]):
         return "beir"
     for name, pattern in (("trec-qrels", _QRELS), ("trec-run", _RUN)):
-        if pattern.fullmatch(first_lines[0]):
+        if len(first_lines[0]) < 2000 and pattern.fullmatch(first_lines[0]):
             return name
     return None
 

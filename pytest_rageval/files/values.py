@@ -138,7 +138,8 @@ def as_list(value: Any) -> list[Any]:
     if isinstance(value, str):
         if (items := printed_list(value)) is not None:
             return items
-        return [] if is_nothing(value) else [value]
+        # NA is also a region.
+        return [] if is_nothing(value) and value.strip() != "NA" else [value]
     if isinstance(value, Iterable) and not isinstance(value, Mapping | bytes):
         return list(value)
     return [] if is_blank(value) else [value]

@@ -11,8 +11,8 @@ from filelock import FileLock
 
 from pytest_rageval.cases import cells
 from pytest_rageval.cases.codec import response_to_dict
+from pytest_rageval.cases.passages import is_undecided
 from pytest_rageval.cases.records import TRACES_HEADER
-from pytest_rageval.cases.responses import is_undecided
 from pytest_rageval.errors import NoResponse
 from pytest_rageval.files.jsondata import dumps
 from pytest_rageval.files.values import BadValue
@@ -63,7 +63,7 @@ class Recorder:
             self._append(dumps(trace | self._outcome(response)) + b"\n")
         except BadValue as bad:
             _log.warning("No trace was recorded: %s. %s", bad.message, bad.fix)
-        except (OSError, ValueError, RecursionError) as error:
+        except Exception as error:
             _log.warning("No trace was recorded in %s: %s", self._path, error)
 
     def _outcome(self, value: object) -> dict[str, Any]:

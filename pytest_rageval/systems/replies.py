@@ -95,14 +95,15 @@ def _from_json(reply: Any, endpoint: Endpoint) -> dict[str, Any]:
 def _by_name(reply: Any, paths: dict[str, str]) -> dict[str, Any]:
     """The fields that a reply gives under a known name, beside those that have a path."""
     used = {re.split(r"[.\[]", path.lstrip("$."))[0] for path in paths.values()}
-    found = {}
-    for key, value in reply.items() if isinstance(reply, dict) else ():
-        name, rank = names.meaning(key) or ("", 0)
+    found: dict[str, Any] = {}
+    keys = [key for key in reply if key not in used] if isinstance(reply, dict) else []
+    for rank, name, key in sorted((m[1], m[0], key) for key in keys if (m := names.meaning(key))):
+        value = reply[key]
         name = name.rstrip("?")
         fits = {"answer": str, "contexts": list}.get(name)
         sure = isinstance(value, fits) if fits else rank == names.OWN
-        if name in RESPONSE_PARSERS and sure and key not in used and value is not None:
-            found[name] = value
+        if name in RESPONSE_PARSERS and sure and value is not None:
+            found.setdefault(name, value)
     return found
 
 
@@ -124,8 +125,9 @@ def _from_events(events: list[tuple[str, str]], endpoint: Endpoint) -> dict[str,
         if kind == "error":
             raise NoResponse(f"the stream reported an error: {one_line(data, 200)}")
         _check_for_error(event)
-        # A path may start with the event's name, as `sources` does for "event: sources".
-        named = {kind: event}
+        # A path may start with the event's name, as in "event: sources" or {"type": "sources"}.
+        label = event.get("type", event.get("event")) if isinstance(event, dict) else None
+        named = {kind: event} | ({label: event} if isinstance(label, str) else {})
         for name, value in (_by_name(named, {}) | _by_name(event, {})).items():
             if name != "answer" and name not in paths and (value or name not in found):
                 found[name] = value
@@ -133,9 +135,15 @@ def _from_events(events: list[tuple[str, str]], endpoint: Endpoint) -> dict[str,
             value = _first(select(event, path), select(named, path))
             if name == "contexts" and isinstance(value, dict):
                 found.setdefault(name, []).append(value)
+            elif name == "contexts" and not isinstance(value, list):
+                continue
             elif value is not _MISSING and (value or name not in found):
                 found[name] = value
-        if isinstance(piece := _piece(kind, event, endpoint.answer), str):
+        if endpoint.answer:
+            piece = _first(select(event, endpoint.answer), select(named, endpoint.answer))
+        else:
+            piece = _usual_piece(kind, event)
+        if isinstance(piece, str):
             pieces.append(piece)
     for name, seen in (("answer", bool(pieces)), ("contexts", "contexts" in found)):
         if not seen and (path := getattr(endpoint, name)):
@@ -161,10 +169,7 @@ def _decoded(events: list[tuple[str, str]]) -> Iterator[tuple[str, str, Any]]:
         yield kind, data, value if structured or (isinstance(value, str) and not bare) else data
 
 
-def _piece(kind: str, event: Any, path: str | None) -> Any:
-    if path:
-        found = _first(select(event, path), select({kind: event}, path))
-        return found if found != "" or not isinstance(event, str) else _MISSING
+def _usual_piece(kind: str, event: Any) -> Any:
     # Status lines and a model's reasoning come as events of other kinds.
     if kind not in _TEXT_EVENTS:
         return _MISSING

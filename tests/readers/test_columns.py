@@ -5,6 +5,7 @@ import json
 import pytest
 
 from pytest_rageval.cases.codec import case_from_dict, case_to_dict
+from pytest_rageval.cases.load import load_cases
 from pytest_rageval.cases.traces import load_traces
 from pytest_rageval.model import Case
 
@@ -79,6 +80,31 @@ def test_a_recorded_answer_never_becomes_the_expected_one(files):
     assert [(c.expected_answer, c.expected_quotes) for c in cases] == [(None, []), ("true", [])]
     (case,) = files.cases("c.jsonl", rows[:1], also_replay=True)
     assert (case.expected_answer, case.expected_quotes, case.meta) == (None, [], {})
+
+
+def test_each_file_has_its_own_role(files):
+    paths = [files.write(f"{name}.csv", f"question,answer\n{name},x\n") for name in ("gold", "log")]
+    cases = load_cases(paths, {}, also_replay=[files.folder / "l*.csv"]).cases
+    assert [case.expected_answer for case in cases] == ["x", None]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("id,contexts\n1,d1\n1,d2\n", "t.csv:3: id: '1' is also at t.csv:2"),
+        ("id,contexts\n1,d1;d2\n", "t.csv:2: contexts: 'd1;d2' is read as one passage"),
+        ("id,contexts\n1,One text.|Two texts.\n", "though it holds a |"),
+        ("id,answer,contxts\n1,a,d1\n", "Did you mean 'contexts'?"),
+    ],
+)
+def test_traces_that_may_hold_more_than_is_read(files, text, message):
+    assert message in str(load_traces([files.write("t.csv", text)], {}).warnings[0])
+
+
+def test_a_field_beside_the_list_of_cases_is_not_dropped_silently(files):
+    assert "tags beside 'cases' is not read" in files.warnings(
+        "c.yaml", "tags: [P0]\ncases:\n- query: q\n"
+    )
 
 
 def test_answer_beside_a_response_is_the_expected_one(files):

@@ -62,6 +62,12 @@ def test_retrievers_and_bare_answers():
     assert to_response(cut) == Response("15", finish_reason="length")
 
 
+def test_our_own_meta_is_never_mined_for_ids():
+    passage = {"id": 7, "score": 1, "meta": {"source": "wiki", "text": "x"}}
+    for item in (passage, Passage(**passage)):
+        assert to_response([item]).contexts == [Passage("7", "", None, 1.0, passage["meta"])]
+
+
 def test_the_teams_own_id_wins_over_one_that_the_store_made_up():
     assert to_response([TextNode(text=TEXT, metadata={"chunk_id": 7})]).contexts[0].id == "7"
 

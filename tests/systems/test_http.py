@@ -144,6 +144,14 @@ def chat(piece):
             {"answer": "tok", "contexts": "doc"},
         ),
         (
+            events(
+                {"type": "thought", "data": "Hm"},
+                {"type": "refs", "data": PASSAGES},
+                {"type": "word", "data": "15 天\u2028"},
+            ),
+            {"answer": "word.data", "contexts": "refs.data"},
+        ),
+        (
             Reply(
                 '{"token": "15"}\n{"token": " 天\u2028", '
                 '"contexts": [{"id": "leave", "text": "You get 15 days."}]}\n',
@@ -156,6 +164,11 @@ def chat(piece):
 def test_streamed_answers(ask, reply, paths):
     response = ask(reply, **paths)
     assert (response.answer, response.contexts) == ("15 天\u2028", [Passage(**PASSAGES[0])])
+
+
+def test_a_vague_name_yields_to_a_clear_one(ask):
+    assert ask(GOOD | {"result": "success"}, contexts="contexts").answer == "15 days"
+    assert ask(GOOD | {"result": "success"}).answer == "15 days"
 
 
 def test_a_chat_completion_and_a_list_of_ids(ask):
