@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from pytest_rageval.cli.options import DEFAULT_CONFIG, ConfigOption
-from pytest_rageval.text.normalize import one_line
 
 app = typer.Typer(help="Show, prune, export and import the cache.", no_args_is_help=True)
 
@@ -19,6 +18,7 @@ def show(config: ConfigOption = DEFAULT_CONFIG) -> None:
     """What the cache holds, by model."""
     from pytest_rageval.files.paths import shown
     from pytest_rageval.judges.upkeep import survey
+    from pytest_rageval.reports.terminal import table
 
     directory = _directory(config)
     models, unreadable = survey(directory) if directory.exists() else ({}, 0)
@@ -29,11 +29,9 @@ def show(config: ConfigOption = DEFAULT_CONFIG) -> None:
     typer.echo(f"{shown(directory)}: {size / 1e6:,.1f} MB")
     rows = [["model", *_COLUMNS.values(), "last used"]]
     for model, held in sorted(models.items()):
-        counts = (f"{held.counts[kind]:,}" for kind in _COLUMNS)
-        rows.append([one_line(model), *counts, str(date.fromtimestamp(held.last_used))])
-    width = max(len(row[0]) for row in rows)
-    for model, *cells in rows:
-        typer.echo(model.ljust(width) + "".join(cell.rjust(12) for cell in cells))
+        counts = (f"{held.counts[kind]:,}" if held.counts[kind] else "-" for kind in _COLUMNS)
+        rows.append([model, *counts, str(date.fromtimestamp(held.last_used))])
+    typer.echo("\n".join(table(rows)))
     if unreadable:
         typer.echo(f"Unreadable entries: {unreadable:,}. `rageval cache prune` removes them.")
 

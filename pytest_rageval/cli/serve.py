@@ -1,6 +1,5 @@
 """`rageval serve`."""
 
-import shlex
 import shutil
 import signal
 import subprocess
@@ -12,6 +11,7 @@ import typer
 
 from pytest_rageval.cli.options import DEFAULT_CONFIG, ConfigOption, JudgeOption
 from pytest_rageval.errors import JudgeError, usage_error
+from pytest_rageval.files.paths import shown
 from pytest_rageval.progress import Progress
 
 if TYPE_CHECKING:
@@ -44,7 +44,8 @@ def serve(
     launch = plan(settings)
     log = loaded.root / ".rageval" / "serve.log"
     progress = Progress()
-    progress.note(f"starting {shlex.join(launch.command)} (log: {log})")
+    # Not the whole command line, which may hold a token.
+    progress.note(f"starting {launch.command[0]} with {settings.model}; its log is {shown(log)}")
     try:
         with _stopping_on_signals(), serving(launch, loaded.root, log, progress) as server:
             progress.note(f"{settings.model} is ready at {launch.host}:{launch.port}")

@@ -127,7 +127,8 @@ class Cache:
         try:
             store = self._open()
         except Exception as error:
-            return self._abandon(error)
+            self._abandon(error)
+            return None
         try:
             if (entry := store.read(key)) is None:
                 return None
@@ -139,7 +140,8 @@ class Cache:
             )
             return None
         except Exception as error:
-            return self._abandon(error)
+            self._abandon(error)
+            return None
         if (now := int(time.time())) - entry.used > DAY:
             self._stale[key] = replace(entry, used=now)
         return value
@@ -178,7 +180,7 @@ class Cache:
                 "results are not kept. Check the disk's free space and the folder's permissions."
             )
 
-    def _abandon(self, error: Exception) -> Any:
+    def _abandon(self, error: Exception) -> None:
         # Any error counts: diskcache takes its own settings from the file, which may hold anything.
         self._readable = self._writable = False
         self._warn(

@@ -15,6 +15,7 @@ from pytest_rageval.judges.base import Identity, Judge
 from pytest_rageval.judges.cache import Cache
 from pytest_rageval.model import Claim, JudgeRecord, Question, Verdict
 from pytest_rageval.progress import Progress
+from pytest_rageval.text.counting import listed, plural
 
 if TYPE_CHECKING:
     from pytest_rageval.judges.server.calls import Call
@@ -95,7 +96,7 @@ class JudgeSession:
         if self._failure is not None:
             outcomes |= dict.fromkeys(missing, self._not_cached())
         elif missing:
-            self._progress.note(f"{label}: {len(missing):,} calls to {identity.model}")
+            self._progress.note(f"{label}: {plural(len(missing), 'call')} to {identity.model}")
             server, todo = self._judge, [calls[index] for index in missing]
             self._timed(lambda: server.complete(todo, deliver))
         return [outcomes[index] for index in range(len(calls))]
@@ -146,10 +147,10 @@ class JudgeSession:
         self, missing: dict[str, Question], outcomes: dict[str, Verdict | JudgeError], cached: int
     ) -> None:
         keys, questions = list(missing), list(missing.values())
-        label = f"judging {', '.join(sorted({question.metric for question in questions}))}"
+        label = f"judging {listed(sorted({question.metric for question in questions}), most=2)}"
         self._progress.note(
             f"{label} with {self.record.model}: {len(keys):,} new, {cached:,} cached, "
-            f"about {self._judge.calls_needed(questions):,} calls"
+            f"about {plural(self._judge.calls_needed(questions), 'call')}"
         )
 
         def deliver(index: int, outcome: Verdict | JudgeError) -> None:

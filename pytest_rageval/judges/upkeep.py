@@ -124,7 +124,8 @@ def _opened(directory: Path) -> Iterator[Store]:
     try:
         with closing(Store(directory)) as store:
             yield store
-    except (sqlite3.Error, OSError, diskcache.Timeout) as error:
+    # diskcache takes its own settings from the file, and raises TypeError on foreign ones.
+    except (sqlite3.Error, OSError, diskcache.Timeout, TypeError) as error:
         raise usage_error(
             f"the cache in {directory} is unusable: {cause(error)}",
             "Check the disk's free space and the folder's permissions, or delete the folder.",

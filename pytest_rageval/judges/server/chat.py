@@ -24,11 +24,12 @@ SECOND_TRY = (
     "\n\n(An earlier reply to this was rejected because {fault}. "
     "Reply with the JSON object alone, keep it brief, and repeat nothing.)\n"
 )
-_TOO_LONG = ("context length", "context size", "context_size", "context window")
+_TOO_LONG = ("context length", "context size", "context_size", "context window", "max_model_len")
 _ROOM = (
     "Contexts are never cut: give the server a longer context (vLLM: --max-model-len, "
     "llama.cpp: --ctx-size, Ollama: OLLAMA_CONTEXT_LENGTH), or retrieve less."
 )
+_FIELDS = "If it objects to a field, set that to null in the judge's extra_body."
 
 
 class Chat:
@@ -90,7 +91,7 @@ class Chat:
         try:
             reply = await self._post_if_it_fits(prompt, schema, max_tokens, rank)
         except Rejected as error:
-            raise JudgeError(f"{error} {_ROOM}" if _is_too_long(error) else str(error)) from None
+            raise JudgeError(f"{error} {_ROOM if _is_too_long(error) else _FIELDS}") from None
         counted = _tokens(reply, "prompt_tokens")
         if await self._was_cut(prompt, schema, counted, rank):
             raise JudgeError(

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import ssl
 from base64 import b64encode
 from datetime import UTC, datetime
@@ -98,7 +99,10 @@ class Connection:
     def quote(self, text: str, limit: int = 400) -> str:
         """Something the server said, fit for a message. Servers do echo a wrong key."""
         for secret in sorted(filter(None, self._secrets), key=len, reverse=True):
-            text = text.replace(secret, "***")
+            # A placeholder such as "x" would otherwise be found inside every other word.
+            short = len(secret) < 8
+            pattern = rf"(?<!\w){re.escape(secret)}(?!\w)" if short else re.escape(secret)
+            text = re.sub(pattern, "***", text)
         return one_line(text, limit)
 
     async def aclose(self) -> None:

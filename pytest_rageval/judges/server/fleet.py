@@ -38,7 +38,7 @@ class Fleet:
         self._list_is_optional = optional
         most = settings.concurrency or MOST_CONCURRENCY
         first = settings.concurrency or first_concurrency
-        self._limits = [Limit(first, most) for _ in self._connections]
+        self._limits = [Limit(first, most, settings.timeout) for _ in self._connections]
         self.most_in_flight = most * len(self._connections)
         self.served = Served(model)
         self._prefix_hits = self._prefix_queries = 0.0

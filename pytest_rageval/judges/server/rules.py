@@ -7,7 +7,10 @@ from typing import Any
 
 from pytest_rageval.judges.server.calls import Call, Schema, list_of, object_of
 from pytest_rageval.text.claims import split_claims
-from pytest_rageval.text.normalize import squash
+from pytest_rageval.text.normalize import fold, squash
+
+# The input that Ragas put in a prompt, and under "examples" all that comes before it.
+Given = dict[str, Any]
 
 REASON: Schema = {"type": "string", "maxLength": 300}
 BINARY: Schema = {"type": "integer", "enum": [0, 1]}
@@ -30,8 +33,8 @@ def ragas_call(prompt: str, reply_model: Any) -> Call[Any]:
         rule = _label(reply_model.model_fields["value"].annotation.__args__)
     else:
         # The prompt ends with its input as JSON, in which a line break is always escaped.
-        given, _ = json.JSONDecoder().raw_decode(prompt.rpartition("\ninput: ")[2])
-        rule = _RULES[name](given)
+        examples, _, rest = prompt.rpartition("\ninput: ")
+        rule = _RULES[name](json.JSONDecoder().raw_decode(rest)[0] | {"examples": examples})
 
     def read(data: Any) -> Any:
         reply = reply_model.model_validate(data)
@@ -41,23 +44,22 @@ def ragas_call(prompt: str, reply_model: Any) -> Call[Any]:
     return Call(prompt, rule.schema, read, rule.stricter)
 
 
-@dataclass(frozen=True, slots=True)
-class _ClaimBounds:
-    """Limits that no honest list of claims reaches. So one that does may have lost some."""
+class _Claims:
+    """What the judge may list as the claims of a text."""
 
-    fewest: int
-    most: int
-    text: Schema
-
-    @classmethod
-    def of(cls, source: str, question: str) -> "_ClaimBounds":
-        claims = len(split_claims(source))
-        # In bytes, a Chinese text is about as long as its English translation.
-        most = 4 + 2 * claims + len(source.encode()) // 10
-        return cls(min(claims, 1), most, _text(2 * len(source) + len(question) + 200, source))
+    def __init__(self, given: Given) -> None:
+        source = given["answer"]
+        self._examples = given["examples"]
+        self._words = set(fold(f"{given['question']} {source}").split())
+        # The further try is held to these, where the server can: coarse, but the text's own.
+        self.sentences = split_claims(source)
+        # No honest list reaches the limits, so one that does may have lost a claim. In bytes, a
+        # Chinese text is about as long as its English translation.
+        self.most = 4 + 2 * len(self.sentences) + len(source.encode()) // 10
+        self.text = _text(2 * len(source) + len(given["question"]) + 200, source)
 
     def check(self, claims: Sequence[str]) -> None:
-        if len(claims) < self.fewest:
+        if self.sentences and not claims:
             raise ValueError("it lists no statement for a text that makes some")
         if not all(claim.strip() for claim in claims):
             raise ValueError("a statement is empty")
@@ -65,40 +67,53 @@ class _ClaimBounds:
             raise ValueError(f"it ran into the limit of {self.most} statements")
         if any(len(claim) == self.text.get("maxLength") for claim in claims):
             raise ValueError("a statement ran into the length limit")
+        if any(map(self._is_from_an_example, claims)):
+            raise ValueError("it copies a statement from the prompt's examples")
+
+    def _is_from_an_example(self, claim: str) -> bool:
+        words = fold(claim).split()
+        return f'"{claim}"' in self._examples and len(self._words & set(words)) < len(words) / 2
 
 
-def _statements(given: dict[str, Any]) -> Rule:
-    bounds = _ClaimBounds.of(given["answer"], given["question"])
-    schema = object_of(statements=list_of(bounds.text, bounds.fewest, bounds.most))
-    return Rule(schema, lambda reply: bounds.check(reply.statements))
+def _statements(given: Given) -> Rule:
+    claims = _Claims(given)
+    return Rule(
+        object_of(statements=list_of(claims.text, min(len(claims.sentences), 1), claims.most)),
+        lambda reply: claims.check(reply.statements),
+        _pinned("statements", claims.sentences, lambda statement: statement),
+    )
 
 
-def _verdicts(given: dict[str, Any]) -> Rule:
+def _verdicts(given: Given) -> Rule:
     claims: list[str] = given["statements"]
 
-    def schema(statement: Schema) -> Schema:
+    def judged(statement: Schema) -> Schema:
         return object_of(statement=statement, reason=REASON, verdict=BINARY)
 
     def check(reply: Any) -> None:
         for item in reply.statements:
             _check_range("verdict", item.verdict, 1)
-        order = match_claims(claims, [item.statement for item in reply.statements])
+        order = _match_claims(claims, [item.statement for item in reply.statements])
         reply.statements = [reply.statements[index] for index in order]
         for item, claim in zip(reply.statements, claims, strict=True):
             item.statement = claim
 
-    count = len(claims)
     echo = _text(max(map(len, claims)) + 50, *claims)
-    pinned = [schema({"type": "string", "enum": [claim]}) for claim in claims]
-    exact = {"type": "array", "prefixItems": pinned, "minItems": count, "maxItems": count}
-    return Rule(
-        object_of(statements=list_of(schema(echo), count, count)),
-        check,
-        object_of(statements=exact),
-    )
+    schema = object_of(statements=list_of(judged(echo), len(claims), len(claims)))
+    return Rule(schema, check, _pinned("statements", claims, judged))
 
 
-def match_claims(claims: Sequence[str], echoes: Sequence[str]) -> list[int]:
+def _pinned(name: str, claims: list[str], item: Callable[[Schema], Schema]) -> Schema | None:
+    """A list with one item for each of these claims, word for word and in order."""
+    if not claims:
+        return None
+    items = [item({"type": "string", "enum": [claim]}) for claim in claims]
+    count = len(items)
+    exact = {"type": "array", "prefixItems": items, "minItems": count, "maxItems": count}
+    return object_of(**{name: exact})
+
+
+def _match_claims(claims: Sequence[str], echoes: Sequence[str]) -> list[int]:
     """Which verdict belongs to each claim: by its words, and by its place if it was reworded."""
     if len(echoes) != len(claims):
         raise ValueError(f"it gives {len(echoes)} verdicts for {len(claims)} statements")
@@ -116,31 +131,34 @@ def match_claims(claims: Sequence[str], echoes: Sequence[str]) -> list[int]:
     return [found[at] if at in found else next(reworded) for at in range(len(claims))]
 
 
-def _attributions(given: dict[str, Any]) -> Rule:
-    bounds = _ClaimBounds.of(given["answer"], given["question"])
-    item = object_of(statement=bounds.text, reason=REASON, attributed=BINARY)
+def _attributions(given: Given) -> Rule:
+    claims = _Claims(given)
+
+    def judged(statement: Schema) -> Schema:
+        return object_of(statement=statement, reason=REASON, attributed=BINARY)
 
     def check(reply: Any) -> None:
-        bounds.check([item.statement for item in reply.classifications])
+        claims.check([item.statement for item in reply.classifications])
         if not reply.classifications:
             raise ValueError("it lists no statement of the answer")
         for item in reply.classifications:
             _check_range("attributed", item.attributed, 1)
 
-    return Rule(object_of(classifications=list_of(item, 1, bounds.most)), check)
+    schema = object_of(classifications=list_of(judged(claims.text), 1, claims.most))
+    return Rule(schema, check, _pinned("classifications", claims.sentences, judged))
 
 
-def _usefulness(given: dict[str, Any]) -> Rule:
+def _usefulness(given: Given) -> Rule:
     schema = object_of(reason=REASON, verdict=BINARY)
     return Rule(schema, lambda reply: _check_range("verdict", reply.verdict, 1))
 
 
-def _rating(given: dict[str, Any]) -> Rule:
+def _rating(given: Given) -> Rule:
     schema = object_of(rating={"type": "integer", "enum": [0, 1, 2]})
     return Rule(schema, lambda reply: _check_range("rating", reply.rating, 2))
 
 
-def _guessed_question(given: dict[str, Any]) -> Rule:
+def _guessed_question(given: Given) -> Rule:
     def check(reply: Any) -> None:
         _check_range("noncommittal", reply.noncommittal, 1)
         if not reply.question.strip():
@@ -149,7 +167,7 @@ def _guessed_question(given: dict[str, Any]) -> Rule:
     return Rule(object_of(question=_text(500, given["response"]), noncommittal=BINARY), check)
 
 
-def _classification(given: dict[str, Any]) -> Rule:
+def _classification(given: Given) -> Rule:
     said, expected = given["answer"], given["ground_truth"]
     count = len(said)
     echo = _text(max(map(len, said + expected)) + 50, *said, *expected)
@@ -157,7 +175,7 @@ def _classification(given: dict[str, Any]) -> Rule:
     missed = list_of(item, 0, len(expected))
 
     def check(reply: Any) -> None:
-        match_claims(said, [item.statement for item in reply.TP + reply.FP])
+        _match_claims(said, [item.statement for item in reply.TP + reply.FP])
         if len(reply.FN) > len(expected):
             raise ValueError(f"it finds {len(reply.FN)} of {len(expected)} statements missing")
 
@@ -190,7 +208,7 @@ def _check_range(name: str, value: int, highest: int) -> None:
         raise ValueError(f"{name} is {value}, outside 0 to {highest}")
 
 
-_RULES: dict[str, Callable[[dict[str, Any]], Rule]] = {
+_RULES: dict[str, Callable[[Given], Rule]] = {
     "StatementGeneratorOutput": _statements,
     "NLIStatementOutput": _verdicts,
     "ContextRecallOutput": _attributions,

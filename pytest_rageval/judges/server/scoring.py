@@ -11,7 +11,7 @@ from pytest_rageval.judges.server.bridge import Embeddings, Model
 # isort: split
 from ragas.metrics import DiscreteMetric, collections
 
-from pytest_rageval.errors import JudgeError
+from pytest_rageval.errors import InputError, JudgeError
 from pytest_rageval.judges.server.chat import Chat
 from pytest_rageval.judges.server.embeddings import Embedder
 from pytest_rageval.model import Claim, Question, Verdict
@@ -31,9 +31,15 @@ LABEL_FORMAT = '\n\nReply in JSON: {{"reason": a short explanation, "value": one
 
 async def score(question: Question, chat: Chat, embedder: Embedder, rank: int) -> Verdict:
     model = Model(chat, rank)
-    verdict = await _SCORERS[question.metric](question, model, Embeddings(embedder, rank))
+    try:
+        verdict = await _SCORERS[question.metric](question, model, Embeddings(embedder, rank))
+    except (JudgeError, InputError):
+        raise
+    except Exception as error:  # one case that Ragas can't take must not end the others
+        cause = one_line(f"{type(error).__name__}: {error}", 300)
+        raise JudgeError(f"Ragas could not score it: {cause}") from error
     if model.error is not None:
-        raise model.error
+        raise JudgeError(str(model.error))
     if verdict.value is not None:
         if not math.isfinite(verdict.value):
             raise JudgeError(f"Ragas gave no number for {question.metric}")
