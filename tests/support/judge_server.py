@@ -51,7 +51,7 @@ class Request:
 
     @property
     def prompt(self):
-        return "\n".join(message["content"] for message in self.body["messages"])
+        return self.body["messages"][-1]["content"]
 
     @property
     def schema(self):
@@ -188,8 +188,10 @@ class JudgeServer:
 
     def post(self, path, request):
         if path == "/v1/embeddings":
-            self.embedded.append(request.body["input"])
-            return Reply(body={"data": [{"embedding": embedding(request.body["input"])}]})
+            texts = request.body["input"]
+            texts = [texts] if isinstance(texts, str) else texts
+            self.embedded += texts
+            return Reply(body={"data": [{"embedding": embedding(text)} for text in texts]})
         with self._lock:
             self.requests.append(request)
             self.in_flight += 1
