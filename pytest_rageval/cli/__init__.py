@@ -6,9 +6,11 @@ import typer
 from typer.core import TyperGroup
 
 from pytest_rageval.cli import (
+    audit,
     baseline,
     cache,
     calibrate,
+    cases,
     check_judge,
     compare,
     diff,
@@ -60,12 +62,14 @@ app.command()(doctor.doctor)
 app.command()(suggest.suggest)
 app.command()(schema.schema)
 app.command()(compare.compare)
+app.add_typer(cases.app, name="cases")
 app.command()(explain.explain)
 app.command()(diff.diff)
 app.add_typer(baseline.app, name="baseline")
 app.command()(label.label)
 app.command()(calibrate.calibrate)
 app.command()(check_judge.check_judge)
+app.command()(audit.audit)
 app.command()(serve.serve)
 app.add_typer(cache.app, name="cache")
 

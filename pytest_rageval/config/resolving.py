@@ -5,10 +5,12 @@ from collections.abc import Collection, Iterator
 from functools import cache, partial
 from typing import Any
 
+from pytest_rageval.config.agreement import AgreementGate
 from pytest_rageval.config.checking import Key, Source
 from pytest_rageval.config.gates import Gate, GateConfig, MetricConfig, gate_id
 from pytest_rageval.errors import Problem, suggest
 from pytest_rageval.files.importing import import_callable
+from pytest_rageval.metrics.agreement import JUDGE_AGREEMENT
 from pytest_rageval.metrics.base import Metric
 from pytest_rageval.metrics.custom import function_metric, prompt_metric
 from pytest_rageval.metrics.evidence import EvidenceMode
@@ -56,7 +58,8 @@ def resolve_gates(
             problems.append(source.problem((*key, "metric"), message, nearest_metric(name, own)))
         if metric is None or checked.value is None:
             continue
-        gate = Gate(metric, checked.value, source.place(key))
+        kind = AgreementGate if metric is JUDGE_AGREEMENT else Gate
+        gate = kind(metric, checked.value, source.place(key))
         problems += _contradictions(gate, judges, source, key)
         if first := gates.get(gate.id):
             message = f"the gate on line {first.place.line} also has the id {gate.id!r}"
@@ -96,6 +99,8 @@ def _contradictions(
     def problem(field: str, message: str, fix: str) -> Problem:
         return source.problem((*key, field), message, fix)
 
+    if isinstance(gate, AgreementGate):
+        yield from gate.unusable_settings(source, key)
     for field in ("min", "max", "max_drop", "case_tolerance"):
         limit = getattr(rules, field)
         if metric.bounded and limit is not None and not 0 <= limit <= 1:

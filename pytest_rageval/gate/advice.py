@@ -1,9 +1,10 @@
 """What a run says as a whole: where to look first, and what differs from the baseline."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
+from pytest_rageval.config.agreement import AgreementGate
 from pytest_rageval.config.schema import AdviceConfig
 from pytest_rageval.gate.baseline import Baseline
 from pytest_rageval.gate.diagnosis import CAUSES, RETRIEVAL_CAUSES
@@ -13,6 +14,9 @@ from pytest_rageval.model import Result, Run
 from pytest_rageval.text.counting import listed, plural
 
 _NO_FAULT = ("ok", "undetermined", "")
+# In the order in which they are taken for "recall".
+_RECALLS = ("recall@", "context_recall", "hit@")
+_BY_RANK = ("mrr@", "ndcg@", "map@")
 
 
 def is_failing(result: Result) -> bool:
@@ -21,42 +25,77 @@ def is_failing(result: Result) -> bool:
 
 def advise(run: Run, gates: Sequence[GateResult], levels: AdviceConfig) -> str:
     """One sentence. Retrieval comes first, since no prompt can use a passage it never got."""
-    causes = Counter(result.diagnosis for result in _blamed(run, gates))
+    failed = [result for result in gates if result.status == "failed"]
+    if any(isinstance(result.gate, AgreementGate) for result in failed):
+        return "Fix the judge first: it disagrees with the labels, so its scores can't be trusted."
     if not run.results:
         return ""
+    causes = Counter(r.diagnosis for r in _blamed(run, gates) if is_failing(r))
     top, count = min(causes.items(), key=lambda item: (-item[1], item[0]), default=("", 0))
     if top == "system_error":
         return f"The system gave no response to {plural(count, 'case')}: fix that first."
     if top == "stale_case":
         return f"The evidence of {plural(count, 'case')} has left the corpus: update those first."
-    names = dict.fromkeys(name for gate in gates for name in [gate.gate.metric.name])
-    recall_name = next(
-        (
-            n
-            for family in ("recall@", "context_recall", "hit@")
-            for n in names
-            if n.startswith(family)
-        ),
-        "",
-    )
-    recall, faithfulness = _mean(run, recall_name), _mean(run, "faithfulness")
-    if recall is not None and recall < levels.low_recall - EPSILON:
+    if by_levels := _by_levels(run, gates, levels):
+        return by_levels
+    if top:
+        stage = "retrieval" if top in RETRIEVAL_CAUSES else "generation"
+        lead = "Start with" if failed else "Most room is in"
+        return f"{lead} {stage}: in {plural(count, 'case')}, {CAUSES[top]} ({top})."
+    if ranking := [r.gate.id for r in failed if r.gate.metric.name.startswith(_BY_RANK)]:
+        return f"Start with ranking: the evidence is found, but {ranking[0]} wants it higher."
+    if failed:
         return (
-            f"Fix retrieval first and leave the prompt alone: {recall_name} is {recall:.2f}, "
+            f"Start with {failed[0].gate.id}: the scores at hand don't say which stage is at fault."
+        )
+    if unclear := sum(result.diagnosis == "undetermined" for result in run.results):
+        return f"The scores at hand can't vouch for {plural(unclear, 'case')}, nor name a cause."
+    unmeasured = any(result.status == "error" for result in gates)
+    return "No case shows a fault" + (": see the gates' own reasons." if unmeasured else ".")
+
+
+def _by_levels(run: Run, gates: Sequence[GateResult], levels: AdviceConfig) -> str:
+    # A gate without a tag speaks for more of the run.
+    ordered = sorted((r for r in gates if r.scored), key=lambda r: r.gate.rules.tag is not None)
+    names = [result.gate.metric.name for result in ordered]
+    name = next((n for family in _RECALLS for n in names if n.startswith(family)), "")
+    if (recall := _mean(run, name)) is None:
+        return ""
+    if recall < levels.low_recall - EPSILON:
+        return (
+            f"Fix retrieval first and leave the prompt alone: {name} is {recall:.2f}, "
             "so the evidence often never reaches the generator."
         )
-    recall_is_high = recall is not None and recall >= levels.high_recall - EPSILON
-    if recall_is_high and faithfulness is not None and faithfulness < levels.low_faithfulness:
+    faithfulness = _mean(run, "faithfulness")
+    is_unfaithful = faithfulness is not None and faithfulness < levels.low_faithfulness - EPSILON
+    if recall >= levels.high_recall - EPSILON and is_unfaithful:
         return (
-            f"Look at generation (the prompt or the model): {recall_name} is {recall:.2f}, "
+            f"Look at generation (the prompt or the model): {name} is {recall:.2f}, "
             f"so the evidence is there, but faithfulness is {faithfulness:.2f}."
         )
-    if not top:
-        unmeasured = any(gate.status in ("error", "failed") for gate in gates)
-        return "No case shows a fault" + (": see the gates' own reasons." if unmeasured else ".")
-    stage = "retrieval" if top in RETRIEVAL_CAUSES else "generation"
-    lead = "Start with" if any(gate.status == "failed" for gate in gates) else "Most room is in"
-    return f"{lead} {stage}: in {plural(count, 'case')}, {CAUSES[top]} ({top})."
+    return ""
+
+
+def new_failures(
+    run: Run, gates: Sequence[GateResult], kept: Iterable[dict[str, Any]]
+) -> list[str] | None:
+    """The failing cases that were ok in the newest of the kept runs that could have faulted them.
+
+    A run that had fewer cases, fewer gates or another judge is passed over.
+    """
+    measured = {result.gate.id for result in gates if result.value is not None}
+    subset = (run.smoke, run.tags, run.shard and list(run.shard))
+    for header in kept:
+        same_judge = not run.judge or (header["judge"] or {}).get("identity") == run.judge.identity
+        if (
+            header["system"] == run.system
+            and same_judge
+            and (header["smoke"], header["tags"], header["shard"]) in (subset, (False, [], None))
+            and measured <= {gate["id"] for gate in header["gates"] if gate["value"] is not None}
+        ):
+            was_ok = set(header["ok"])
+            return [r.case.id for r in run.results if is_failing(r) and r.case.id in was_ok]
+    return None
 
 
 def weak_tags(run: Run, gates: Sequence[GateResult]) -> list[tuple[str, int, int]]:
@@ -109,8 +148,10 @@ def limits_changed(old: dict[str, dict[str, Any]], new: dict[str, dict[str, Any]
 def _blamed(run: Run, gates: Sequence[GateResult]) -> list[Result]:
     """The cases behind the failed gates; with none of those, all that show a fault."""
     named = {case_id for gate in gates if gate.status == "failed" for case_id in gate.worst}
-    failing = [result for result in run.results if is_failing(result)]
-    return [result for result in failing if result.case.id in named] or failing
+    if not any(gate.status == "failed" for gate in gates):
+        return [result for result in run.results if is_failing(result)]
+    behind = [result for result in run.results if result.case.id in named]
+    return [result for result in behind if result.diagnosis != "ok"] or behind
 
 
 def _mean(run: Run, name: str) -> float | None:

@@ -1,16 +1,26 @@
 """One cause for each case, by written rules, from the scores at hand.
 
 The rules run in the order of the pipeline, since a fault upstream explains those after it.
+docs/diagnosis.md lists them.
 """
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from pytest_rageval.metrics.base import Metric
-from pytest_rageval.metrics.evidence import EvidenceMode, evidence_of, evidence_ranks, id_ranks
+from pytest_rageval.metrics.base import Metric, accepted_answers
+from pytest_rageval.metrics.evidence import (
+    EvidenceMode,
+    evidence_of,
+    evidence_ranks,
+    id_ranks,
+    scored_by_quotes,
+)
 from pytest_rageval.metrics.filters import matches
+from pytest_rageval.metrics.registry import find_metric
 from pytest_rageval.metrics.retrieval import FORMULAS
-from pytest_rageval.model import Case, Response, Result
+from pytest_rageval.model import Case, Response, Result, Score
+from pytest_rageval.text.phrases import mentions
 
 CAUSES = {
     "ok": "nothing measured is wrong",
@@ -30,11 +40,30 @@ CAUSES = {
 }
 RETRIEVAL_CAUSES = ("retrieval_miss", "ranked_low", "stale_evidence", "noisy_context")
 
-# Below these, a graded score is a fault.
+# Below this, a graded score says no.
 LOW = 0.5
-LOW_FAITHFULNESS = 1.0
 _MUST_BE_FULL = ("answer_match", "fact_coverage", "answer_grade", "answer_full_marks", "field_")
-_MUST_NOT_BE_LOW = ("answer_correctness", "answer_similarity")
+_AGAINST_EXPECTED = (*_MUST_BE_FULL, "answer_correctness", "answer_similarity")
+_CUT_OFF = ("length", "max_tokens", "max_output_tokens")
+
+
+def says_yes(metric: str, score: Score) -> bool:
+    """A score as a yes or a no. One unsupported claim is a no, however long the answer is."""
+    if metric == "faithfulness" and score.claims:
+        return all(claim.supported for claim in score.claims)
+    return (score.value or 0) >= (1 if metric.startswith(_MUST_BE_FULL) else LOW)
+
+
+class _Roles(NamedTuple):
+    """What one set of metrics can tell. Most cases of a run share theirs."""
+
+    cutoff: int | None
+    ranking: list[str]
+    forbidden: list[str]
+    against_expected: list[str]
+    # Users' own, of which the rules know only which direction is better.
+    own: list[Metric]
+    needs_answer: bool
 
 
 @dataclass(frozen=True)
@@ -43,84 +72,154 @@ class Diagnoser:
     mode: EvidenceMode = "quotes"
     # The case's evidence that has left the corpus; empty where the corpus isn't known.
     missing_from_corpus: Callable[[Case], list[str]] = lambda case: []
+    _known: dict[tuple[str, ...], _Roles] = field(default_factory=dict, init=False, repr=False)
 
     def __call__(self, result: Result) -> str:
-        response = result.response
-        if response is None:
+        if result.response is None:
             return "system_error"
-        values = {name: s.value for name, s in result.scores.items() if s.value is not None}
-        answered = any(self.metrics[name].needs_answer for name in result.scores)
-        if result.case.should_refuse and (answered or response.answer):
-            return "ok" if result.refused else "missed_refusal"
-        cause = self._retrieval(result, response, values)
-        if cause is None and (answered or response.answer):
-            cause = self._generation(result, response, values)
-        if cause is None and self._is_noisy(result.case, response, values):
-            cause = "noisy_context"
-        unclear = not result.scores or any(score.error for score in result.scores.values())
-        return cause or ("undetermined" if unclear else "ok")
+        roles, response = self._roles(result), result.response
+        generated = roles.needs_answer or bool(response.answer or response.fields or result.refused)
+        if result.case.should_refuse and generated and _missed_refusal(result):
+            return "missed_refusal"
+        for attempt in (response, *result.repeats):
+            if cause := self._retrieval(result, attempt, roles):
+                return cause
+        if generated and (cause := self._generation(result, response, roles)):
+            return cause
+        return _lesser_fault(result, response, roles)
 
     def cutoff(self, result: Result) -> int | None:
         """The k by which evidence counts as found: the first recall gate's, or any ranking's."""
-        ranking = [name for name in result.scores if name.partition("@")[0] in FORMULAS]
-        first = next((name for name in ranking if name.startswith("recall@")), None)
-        return self.metrics[first or ranking[0]].k if ranking else None
+        return self._roles(result).cutoff
 
-    def _retrieval(
-        self, result: Result, response: Response, values: dict[str, float]
-    ) -> str | None:
-        case, k = result.case, self.cutoff(result)
-        stale = case.forbidden_evidence_ids and id_ranks(
-            case.forbidden_evidence_ids, response.contexts[:k]
-        )
-        evidence = evidence_of(case, self.mode)
-        if any(s.error for name, s in result.scores.items() if self.metrics[name].k):
+    def _roles(self, result: Result) -> _Roles:
+        scored = tuple(result.scores)
+        if scored not in self._known:
+            # In the config's order, which a kept run or another worker may not have.
+            metrics = [metric for name, metric in self.metrics.items() if name in scored]
+            built_in = [metric.name for metric in metrics if find_metric(metric.name)]
+            ranking = [name for name in built_in if name.partition("@")[0] in FORMULAS]
+            first = [name for name in ranking if name.startswith("recall@")] or ranking
+            self._known[scored] = _Roles(
+                self.metrics[first[0]].k if first else None,
+                ranking,
+                [name for name in built_in if name.startswith("forbidden@")],
+                [name for name in built_in if name.startswith(_AGAINST_EXPECTED)],
+                [metric for metric in metrics if metric.name not in built_in],
+                any(metric.needs_answer for metric in metrics),
+            )
+        return self._known[scored]
+
+    def _retrieval(self, result: Result, response: Response, roles: _Roles) -> str | None:
+        case, scores, k = result.case, result.scores, roles.cutoff
+        if any(scores[name].error for name in roles.ranking):
             return "undetermined"
-        ranks = {} if values.get(f"recall@{k}") == 1 else self._ranks(case, response)
-        missing = [
-            piece
-            for piece in ([] if values.get(f"recall@{k}") == 1 else evidence)
-            if piece not in ranks or (k is not None and ranks[piece] > k)
-        ]
+        checkable = self._can_check_evidence(case, response)
+        missing: list[str] = []
+        if checkable and _value(scores, f"recall@{k}", 0) < 1:
+            ranks = evidence_ranks(case, response.contexts, self.mode)
+            deepest = k or len(response.contexts)
+            missing = [
+                p for p in evidence_of(case, self.mode) if not 0 < ranks.get(p, 0) <= deepest
+            ]
         if missing and self.missing_from_corpus(case):
             return "stale_case"
-        if stale:
+        if case.forbidden_evidence_ids and (
+            id_ranks(case.forbidden_evidence_ids, response.contexts[:k])
+            or any(scores[name].value for name in roles.forbidden)
+        ):
             return "stale_evidence"
         if missing:
             lower = ranks | evidence_ranks(case, response.candidates, self.mode)
             return "ranked_low" if all(piece in lower for piece in missing) else "retrieval_miss"
-        if not evidence and values.get("context_recall", 1) < LOW:
+        if not checkable and _value(scores, "context_recall", 1) < LOW:
             return "retrieval_miss"
         return None
 
-    def _ranks(self, case: Case, response: Response) -> dict[str, int]:
-        return evidence_ranks(case, response.contexts, self.mode)
+    def _can_check_evidence(self, case: Case, response: Response) -> bool:
+        """Whether the case names its evidence, in a form that these passages can be matched by."""
+        passages = response.contexts
+        if scored_by_quotes(case, self.mode):
+            return not passages or any(passage.text for passage in passages)
+        named = not passages or any(passage.id or passage.doc_id for passage in passages)
+        return named and bool(case.expected_evidence_ids)
 
-    def _generation(
-        self, result: Result, response: Response, values: dict[str, float]
-    ) -> str | None:
-        if result.refused or not ((response.answer or "").strip() or response.fields):
-            return "truncated" if response.finish_reason == "length" else "false_refusal"
-        if response.finish_reason == "length":
+    def _generation(self, result: Result, response: Response, roles: _Roles) -> str | None:
+        scores = result.scores
+        said_forbidden = _value(scores, "forbidden_text", 0) > 0
+        if result.case.should_refuse:
+            return "wrong_answer" if said_forbidden else None
+        if any((r.finish_reason or "").lower() in _CUT_OFF for r in (response, *result.repeats)):
             return "truncated"
-        if values.get("answer_relevancy", 1) < LOW:
+        if _false_refusal(result, response):
+            return "false_refusal"
+        as_expected = _answers(scores, roles.against_expected)
+        # An answer that is the expected one is on the topic, whatever the judge makes of it.
+        if False in _answers(scores, ["answer_relevancy"]) and as_expected != {True}:
             return "off_topic"
-        unsupported = values.get("faithfulness", 1) < LOW_FAITHFULNESS
-        wrong = values.get("forbidden_text", 0) > 0 or any(
-            value < (1 if name.startswith(_MUST_BE_FULL) else LOW)
-            for name, value in values.items()
-            if name.startswith(_MUST_BE_FULL + _MUST_NOT_BE_LOW)
-        )
-        if not unsupported and not wrong:
+        unsupported = False in _answers(scores, ["faithfulness"])
+        if not (unsupported or said_forbidden or False in as_expected):
             return None
-        if not evidence_of(result.case, self.mode) and "context_recall" not in values:
-            # Nothing says whether the evidence was there, so neither stage can be blamed.
-            return "undetermined" if response.contexts else "retrieval_miss"
+        if not self._evidence_was_there(result, response):
+            if unsupported and not response.contexts:
+                return "retrieval_miss"
+            return "noisy_context" if _is_noisy(result, response) else "undetermined"
         if unsupported:
             return "hallucination"
-        return "noisy_context" if self._is_noisy(result.case, response, values) else "wrong_answer"
+        return "noisy_context" if _is_noisy(result, response) else "wrong_answer"
 
-    def _is_noisy(self, case: Case, response: Response, values: dict[str, float]) -> bool:
-        if case.filters and not all(matches(p.meta, case.filters) for p in response.contexts):
+    def _evidence_was_there(self, result: Result, response: Response) -> bool:
+        """For a case that retrieval was not blamed for: whether anything vouches for it."""
+        if self._can_check_evidence(result.case, response):
             return True
-        return min(values.get("context_precision", 1), values.get("context_relevance", 1)) < LOW
+        if True in _answers(result.scores, ["context_recall", "context_relevance"]):
+            return True
+        answers = accepted_answers(result.case)
+        return any(mentions(p.text, answer) for p in response.contexts for answer in answers)
+
+
+def _value(scores: Mapping[str, Score], name: str, otherwise: float) -> float:
+    score = scores.get(name)
+    return otherwise if score is None or score.value is None else score.value
+
+
+def _answers(scores: Mapping[str, Score], names: Sequence[str]) -> set[bool]:
+    """The yeses and noes of those of the metrics that have a value."""
+    return {says_yes(n, scores[n]) for n in names if n in scores and scores[n].value is not None}
+
+
+def _missed_refusal(result: Result) -> bool:
+    # `refused` is of the first response; the scores cover its repeats.
+    scores = result.scores
+    wrong = _value(scores, "refusal_accuracy", 1) < 1 or _value(scores, "false_answer_rate", 0) > 0
+    return wrong or not result.refused
+
+
+def _false_refusal(result: Result, response: Response) -> bool:
+    if result.refused or not ((response.answer or "").strip() or response.fields):
+        return True
+    scores = result.scores
+    wrong = _value(scores, "refusal_accuracy", 1) < 1 or _value(scores, "false_refusal_rate", 0) > 0
+    return wrong or any(score.unanswered for score in scores.values())
+
+
+def _is_noisy(result: Result, response: Response) -> bool:
+    filters, passages = result.case.filters, response.contexts
+    # Passages that come without their `meta` break no filter.
+    is_checkable = filters and any(passage.meta for passage in passages)
+    if is_checkable and not all(matches(passage.meta, filters) for passage in passages):
+        return True
+    return False in _answers(result.scores, ["context_precision", "context_relevance"])
+
+
+def _lesser_fault(result: Result, response: Response, roles: _Roles) -> str:
+    """For a case whose evidence was found and whose answer shows no fault."""
+    scores = result.scores
+    # Found within the cutoff, and yet past a stricter gate's k.
+    if any(scores[name].value == 0 for name in roles.ranking):
+        return "ranked_low"
+    if _is_noisy(result, response):
+        return "noisy_context"
+    is_unclear = not scores or any(score.error for score in scores.values())
+    is_poor = any(metric.gain(LOW, _value(scores, metric.name, LOW)) < 0 for metric in roles.own)
+    return "undetermined" if is_unclear or is_poor else "ok"

@@ -5,10 +5,14 @@ from collections.abc import Iterable
 
 from pytest_rageval.errors import suggest
 from pytest_rageval.metrics import answers, cost, fields, judged, retrieval
+from pytest_rageval.metrics.agreement import JUDGE_AGREEMENT
 from pytest_rageval.metrics.base import Metric
 from pytest_rageval.metrics.evidence import EvidenceMode
 
-NAMED = {metric.name: metric for metric in (*answers.METRICS, *cost.METRICS, *judged.METRICS)}
+NAMED = {
+    metric.name: metric
+    for metric in (*answers.METRICS, *cost.METRICS, *judged.METRICS, JUDGE_AGREEMENT)
+}
 _AT_K = re.compile(r"(\w+)@([1-9]\d{0,5})")
 _LATENCY = re.compile(r"latency_p([1-9]\d?|100)(?:\.(.+))?")
 

@@ -39,7 +39,7 @@ def agreement_lines(
         "nothing to judge": [len(a.items) - len(a.scored) - len(a.errors) for a in agreements],
         "judge failed": [len(a.errors) for a in agreements],
     }
-    cells = {
+    cells: dict[str, Sequence[object]] = {
         **{
             title: [getattr(a, name) or "n/a" for a in agreements]
             for title, name in _FIGURES.items()
@@ -67,8 +67,8 @@ def _disagreements(
     for item in differing[:most]:
         case, response = rows[item.row].case, rows[item.row].response
         said = f"label {_word(item.label)}, judge {_word(item.verdict)} ({item.value:.2f})"
-        where = dict.fromkeys([case.id, str(case.place)])
-        yield f"  {one_line('  '.join(where), 300)}  {said}"
+        where = case.id if case.id == str(case.place) else f"{case.id} ({case.place})"
+        yield f"  {one_line(where, 300)}  {said}"
         shown = {"query": case.query, "answer": response.answer or "", "judge": item.reason}
         yield from (f"    {k + ':':<8}{one_line(v, 300)}" for k, v in shown.items() if v)
     if 0 < most < len(differing):
@@ -85,7 +85,7 @@ def trial_lines(trial: Trial) -> Iterator[str]:
         cells.append([title, str(len(pairs)), *map(str, right)])
     yield from table(cells)
     yield ""
-    yield f"accuracy       {trial.accuracy:.2f}  (at least {MIN_ACCURACY:.2f}; always yes gives 0.50)"
+    yield f"accuracy       {trial.accuracy:.2f}  (at least {MIN_ACCURACY:.2f})"
     yield f"repeatability  {trial.repeatability:.2f}  (at least {MIN_REPEATABILITY:.2f})"
     if errors := trial.errors:
         count = plural(len(errors), "judging")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from pytest_rageval.calibration.history import last_calibration, remember
 from pytest_rageval.config.agreement import AgreementGate
+from pytest_rageval.files.memory import collector_paused
 from pytest_rageval.files.paths import shown
 from pytest_rageval.gate import advice
 from pytest_rageval.gate.baseline import Baseline, pruned, updated
@@ -26,6 +27,7 @@ def evaluate(evaluation: Evaluation, *, keep: bool = True) -> Outcome:
         evaluation.close()
 
 
+@collector_paused()
 def conclude(evaluation: Evaluation, gates: list[GateResult], *, keep: bool = True) -> Outcome:
     """With `keep`, the run is stored, and the baseline updated if the options ask for that."""
     project, run = evaluation.project, evaluation.run
