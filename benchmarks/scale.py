@@ -34,7 +34,7 @@ json.dump([means[measure] for measure in measures], open("peer.json", "w"))
 
 
 def write_project(folder: Path, count: int) -> None:
-    """Cases with one to three pieces of evidence; between baseline and now, 5% of rankings change."""
+    """One to three pieces of evidence a case. Since the baseline, 5% of the rankings changed."""
     rng = random.Random(0)
 
     def trace(case: dict) -> dict:

@@ -1,8 +1,6 @@
 """A file's rows with each column mapped to its field and parsed."""
 
-import gc
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -11,9 +9,10 @@ from pytest_rageval.cases import names
 from pytest_rageval.cases.cells import Cell, Parser, is_filled
 from pytest_rageval.cases.columns import META, Columns, Plan, Traits
 from pytest_rageval.errors import InputError, Problem, suggest, usage_error
+from pytest_rageval.files.memory import collector_paused
 from pytest_rageval.files.rows import open_source, rows_of
 from pytest_rageval.files.source import Source
-from pytest_rageval.files.values import BadValue, is_blank, literal
+from pytest_rageval.files.values import BadValue, as_mapping, is_blank
 from pytest_rageval.model import Place
 from pytest_rageval.text.counting import plural
 
@@ -61,7 +60,7 @@ def read_records(
 ) -> Records[T]:
     """Read one file, parsing the fields in `parsers`. Faults are returned, not raised."""
     keys: dict[str, None] = {}
-    with _collector_paused():
+    with collector_paused():
         # A column that first appears late can change what an earlier one means; then start again.
         while True:
             try:
@@ -88,22 +87,6 @@ def absent_columns(
         for column, target in columns.given.items()
         if present and target in fields and names.plain(column) not in spelled
     ]
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Loading makes millions of objects and no cycles; looking for some would double its time."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if not gc.get_freeze_count():
-            # This files them as old at once, where the next collection would walk them all.
-            gc.freeze()
-            gc.unfreeze()
-        if was_on:
-            gc.enable()
 
 
 class _Reader:
@@ -166,10 +149,12 @@ class _Reader:
             while self._notes:
                 self._warn(place, column, *self._notes.pop())
         for column, target, entry in steps.entries:
-            if not is_blank(value := values[column]):
-                if target == "timings" and isinstance(value, str):
-                    value = literal(value)
-                parsed[target] = {**(parsed.get(target) or {}), entry: value}
+            if not is_blank(values[column]):
+                try:
+                    one = self._parsers[target]({entry: values[column]}, Cell())
+                    parsed[target] = as_mapping(parsed.get(target)) | one
+                except BadValue as bad:
+                    self._source.report(place.line, bad.message, bad.fix, column)
         return parsed if len(self._source.problems) == faults else None
 
     def _still_holds(self, keys: tuple[str, ...]) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from pytest_rageval.config.gates import Gate
+from pytest_rageval.files.memory import collector_paused
 from pytest_rageval.gate.baseline import Baseline, slot_of, split_slot
 from pytest_rageval.gate.pairing import Comparison, compare
 from pytest_rageval.gate.result import Finding, GateResult
@@ -34,6 +35,7 @@ class Standard:
     update_command: str = "pytest --rag-gate --rag-update-baseline"
 
 
+@collector_paused()
 def check_gate(gate: Gate, run: Run, standard: Standard) -> GateResult:
     metric = gate.metric
     covered = [result for result in run.results if gate.covers(result.case)]

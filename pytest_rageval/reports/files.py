@@ -5,6 +5,7 @@ from importlib import import_module
 from pathlib import Path
 
 from pytest_rageval.files.atomic import write_atomically
+from pytest_rageval.files.memory import collector_paused
 from pytest_rageval.gate.result import Outcome
 
 # Each is a module of this package with `render(outcomes) -> str | bytes`, imported on use.
@@ -16,6 +17,7 @@ FORMATS = {
 }
 
 
+@collector_paused()
 def write_reports(outcomes: list[Outcome], paths: Mapping[str, Path]) -> list[str]:
     """Write each format to its path. Returns what went wrong; one failure stops no other."""
     failures = []

@@ -29,11 +29,15 @@ def render(outcomes: list[Outcome]) -> bytes:
         "gates": [_gate(o, result) | of(o) for o in outcomes for result in o.gates],
         "judge": _judge(outcomes),
         "runs": [_run(outcome) for outcome in outcomes],
-        "cases": [_case(result) | of(o) for o in outcomes for result in o.run.results],
     }
     if outcomes[0].run.shard:
         report["shard"] = shard_part(outcomes)
-    return dumps(report) + b"\n"
+    # Case by case, so that 100,000 of them are never all held as dicts.
+    text = bytearray(dumps(report)[:-1] + b',"cases":[')
+    for outcome in outcomes:
+        for result in outcome.run.results:
+            text += b"\n" + dumps(_case(result) | of(outcome)) + b","
+    return bytes(text.removesuffix(b",") + b"]}\n")
 
 
 def _gate(outcome: Outcome, result: GateResult) -> dict[str, Any]:

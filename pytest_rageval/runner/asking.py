@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from pytest_rageval.files.memory import collector_paused
 from pytest_rageval.model import Case, Response, Result
 from pytest_rageval.progress import Progress
 from pytest_rageval.systems.base import System
@@ -25,7 +26,8 @@ def ask_system(
     for done, (index, reply) in enumerate(arriving, 1):
         replies[index] = reply
         progress.step("asking the system", done, len(asked))
-    return [result_of(case, replies[index :: len(cases)]) for index, case in enumerate(cases)]
+    with collector_paused():
+        return [result_of(case, replies[index :: len(cases)]) for index, case in enumerate(cases)]
 
 
 def result_of(case: Case, replies: Sequence[Reply]) -> Result:

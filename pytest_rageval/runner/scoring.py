@@ -6,24 +6,40 @@ from dataclasses import replace
 from pytest_rageval.config.gates import Gate
 from pytest_rageval.errors import JudgeError
 from pytest_rageval.files.jsondata import fingerprint
+from pytest_rageval.files.memory import collector_paused
 from pytest_rageval.gate.statistics import summarize
 from pytest_rageval.metrics.base import Attempt, Metric, Pending, Unscorable
 from pytest_rageval.model import Case, Question, Result, Score, Verdict
 from pytest_rageval.runner.asking import refuses
 
 AskJudge = Callable[[Sequence[Question]], Sequence[Verdict | JudgeError]]
+# A score still to be made from its parts, one for each repeat; with its pairing key.
+_Waiting = tuple[Result, Metric, str, list[Score | Pending]]
 
 
 def score_results(
     results: Sequence[Result], gates: Sequence[Gate], ask_judge: AskJudge | None = None
 ) -> None:
     """Add to each result the scores that the gates need of it and that it doesn't have yet."""
-    waiting: list[tuple[Result, Metric, str, list[Score | Pending]]] = []
+    waiting = _score_without_judge(results, gates)
+    questions = [p.question for *_, parts in waiting for p in parts if isinstance(p, Pending)]
+    verdicts = iter(ask_judge(questions) if questions and ask_judge else ())
+    for result, metric, key, parts in waiting:
+        scores = [_finish(p, next(verdicts)) if isinstance(p, Pending) else p for p in parts]
+        result.scores[metric.name] = replace(_over_repeats(scores, metric), key=key)
+
+
+@collector_paused()
+def _score_without_judge(results: Sequence[Result], gates: Sequence[Gate]) -> list[_Waiting]:
+    waiting: list[_Waiting] = []
+    # Which metrics a case needs depends on its tags alone.
+    by_tags: dict[tuple[str, ...], dict[str, Metric]] = {}
     for result in results:
         attempts = _attempts(result)
         keys: dict[object, str | None] = {}
-        wanted = {gate.metric.name: gate.metric for gate in gates if gate.covers(result.case)}
-        for name, metric in wanted.items():
+        if (tags := tuple(result.case.tags)) not in by_tags:
+            by_tags[tags] = {g.metric.name: g.metric for g in gates if g.covers(result.case)}
+        for name, metric in by_tags[tags].items():
             reader = (metric.reads, metric.version)
             if reader not in keys:
                 keys[reader] = pairing_key(metric, result.case)
@@ -37,12 +53,7 @@ def score_results(
                 result.scores[name] = parts[0]
             elif parts:
                 waiting.append((result, metric, key, parts))
-
-    questions = [p.question for *_, parts in waiting for p in parts if isinstance(p, Pending)]
-    verdicts = iter(ask_judge(questions) if questions and ask_judge else ())
-    for result, metric, key, parts in waiting:
-        scores = [_finish(p, next(verdicts)) if isinstance(p, Pending) else p for p in parts]
-        result.scores[metric.name] = replace(_over_repeats(scores, metric), key=key)
+    return waiting
 
 
 def pairing_key(metric: Metric, case: Case) -> str | None:

@@ -7,6 +7,7 @@ from typing import Any, cast
 from pytest_rageval.config.load import Config
 from pytest_rageval.errors import InputError, Problem
 from pytest_rageval.files.decode import read_lines
+from pytest_rageval.files.memory import collector_paused
 from pytest_rageval.files.paths import missing, shown
 from pytest_rageval.files.yamldata import parse_yaml
 from pytest_rageval.gate.baseline import Baseline, Entry
@@ -66,12 +67,14 @@ def _config_at(commit: str, config: Config) -> Any:
         return None
 
 
+@collector_paused()
 def _parse(lines: Iterable[str], file: str) -> Baseline:
     rows = read_versioned(lines, file, "baseline", BASELINE_VERSION, _REPAIR)
     header, _ = next(rows, ({}, 0))
     judges = header.get("judges")
     sound = isinstance(judges, dict) and all(isinstance(j, dict) for j in judges.values())
     baseline = Baseline(judges=header["judges"] if sound else {}, origin=file)
+    texts: dict[str, str] = {}
     for row, line in rows:
         if not _is_entry(row):
             message = "the baseline is damaged: this line is not a case's scores"
@@ -79,8 +82,18 @@ def _parse(lines: Iterable[str], file: str) -> Baseline:
         if row["id"] in baseline.entries:
             message = f"the baseline holds {row['id']!r} twice, as after a merge"
             raise InputError(Problem(Place(file, line), "id", message, _REPAIR))
-        baseline.entries[row["id"]] = cast(Entry, row)
+        baseline.entries[row["id"]] = _compact(cast(Entry, row), texts)
     return baseline
+
+
+def _compact(entry: Entry, texts: dict[str, str]) -> Entry:
+    """One copy of each text that repeats, which counts in a large baseline."""
+    entry["tags"] = [texts.setdefault(tag, tag) for tag in entry["tags"]]
+    own = {entry["response"]: entry["response"]}
+    for stored in entry["scores"].values():
+        stored["key"] = own.setdefault(stored["key"], stored["key"])
+        stored["response"] = own.setdefault(stored["response"], stored["response"])
+    return entry
 
 
 def _is_entry(row: dict[str, Any]) -> bool:

@@ -10,6 +10,7 @@ from pytest_rageval.config.schema import DEFAULT_NAME
 from pytest_rageval.errors import InputError, usage_error
 from pytest_rageval.files.decode import read_lines
 from pytest_rageval.files.jsondata import fingerprint
+from pytest_rageval.files.memory import collector_paused
 from pytest_rageval.files.paths import shown
 from pytest_rageval.gate.result import SHARD_RULE, Outcome
 from pytest_rageval.model import JudgeRecord, Place, Run
@@ -80,6 +81,7 @@ def _for_merging(outcome: Outcome) -> dict[str, Any]:
     return {"config": fingerprint(outcome.config.raw), "unmeasured": unmeasured}
 
 
+@collector_paused()
 def run_from(header: dict[str, Any], rows: list[dict[str, Any]] | Iterator[dict[str, Any]]) -> Run:
     run = Run(list(map(result_from_row, rows)), **{name: header[name] for name in _RUN_FIELDS})
     run.judge = JudgeRecord(**header["judge"]) if header["judge"] else None
