@@ -22,7 +22,8 @@ class JudgeKind(StrEnum):
 
 def init(
     cases: Annotated[
-        list[Path] | None, typer.Option(help="Your cases: a file or a glob. May be repeated.")
+        list[Path] | None,
+        typer.Option(metavar="PATH", help="Your cases: a file or a glob. May be repeated."),
     ] = None,
     column: Annotated[
         list[str] | None,
@@ -35,11 +36,15 @@ def init(
         str | None, typer.Option(metavar="MODULE:NAME", help="The system is a Python callable.")
     ] = None,
     replay: Annotated[
-        list[Path] | None, typer.Option(help="The system is a file of recorded responses.")
+        list[Path] | None,
+        typer.Option(metavar="PATH", help="The system is a file of recorded responses."),
     ] = None,
     corpus: Annotated[
         list[Path] | None,
-        typer.Option(help="Your documents. With no system, the reference pipeline searches them."),
+        typer.Option(
+            metavar="PATH",
+            help="Your documents. With no system, the reference pipeline searches them.",
+        ),
     ] = None,
     judge: Annotated[JudgeKind | None, typer.Option(help="Add the gates that need one.")] = None,
     judge_model: Annotated[

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import Literal, NamedTuple
 
+from pytest_rageval.config.agreement import AgreementGate
 from pytest_rageval.config.gates import Gate, GateConfig
 from pytest_rageval.errors import InputError, JudgeError
 from pytest_rageval.files.paths import shown
@@ -15,6 +16,7 @@ from pytest_rageval.runner.asking import ask_system
 from pytest_rageval.runner.evaluation import Evaluation
 from pytest_rageval.runner.project import Project
 from pytest_rageval.runner.scoring import score_results
+from pytest_rageval.scaffold.plan import first_warnings
 from pytest_rageval.text.counting import listed, number, plural
 from pytest_rageval.text.normalize import one_line
 
@@ -54,9 +56,10 @@ def examine(project: Project, progress: Progress) -> Iterator[Check]:
 def _cases(project: Project, gates: list[Gate]) -> Iterator[Check]:
     counts = f"{plural(len(project.cases), 'case')}, {plural(len(gates), 'gate')}"
     yield Check("ok", "config", f"{project.config.source.shown}: {counts}")
-    yield from (Check("note", "cases", warning) for warning in project.warnings)
+    yield from (Check("note", "cases", warning) for warning in first_warnings(project.warnings))
     for gate in gates:
-        if not any(_applies(gate, case) for case in project.cases):
+        of_cases = not isinstance(gate, AgreementGate)
+        if of_cases and not any(_applies(gate, case) for case in project.cases):
             tagged = f", tagged {gate.rules.tag}" if gate.rules.tag else ""
             fix = f"It needs {gate.metric.applies_to}{tagged}. Add one, or remove the gate."
             yield Check("FIX", "cases", f"{gate.place}: {gate.id} applies to no case. {fix}")
@@ -86,7 +89,7 @@ def _system(project: Project, gates: list[Gate], progress: Progress) -> Iterator
     answers = any(gate.metric.needs_answer for gate in gates)
     with closing(Evaluation(project, progress)) as evaluation:
         [result] = ask_system(evaluation.system, [case], progress, answers=answers)
-    yield from (Check("note", "system", warning) for warning in evaluation.warnings)
+    yield from (Check("note", "system", warning) for warning in first_warnings(evaluation.warnings))
     asked = f"{case.id}: {one_line(case.query, 80)}".removesuffix(": ")
     if result.response is None:
         yield Check("FIX", "system", f"{asked}\n{result.error}")

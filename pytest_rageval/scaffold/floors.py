@@ -6,6 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
+from pytest_rageval.config.agreement import AgreementGate
 from pytest_rageval.config.gates import Gate
 from pytest_rageval.errors import usage_error
 from pytest_rageval.files.paths import shown
@@ -50,6 +51,8 @@ def suggest_floors(project: Project) -> list[Suggestion]:
 def _suggest(
     gate: Gate, written: dict[str, Any], scores: dict[str, list[float]], baseline: Baseline
 ) -> Suggestion:
+    if isinstance(gate, AgreementGate):
+        return Suggestion(gate, written, note="it has no baseline: see `rageval calibrate`")
     if not scores:
         return Suggestion(gate, written, note="the baseline has no score for today's cases")
     metric, rule = gate.metric, _rule(gate)
@@ -72,7 +75,7 @@ def _suggest(
         )
     if len(scores) > 1:
         models = [str(baseline.judges.get(judge, {}).get("model", judge)) for judge in scores]
-        note = note or f"the strictest of {listed(models)}"
+        note = note or f"it holds under {listed(models)}"
     subject = {key: item for key, item in written.items() if key in ("metric", "tag", "name")}
     written = subject | {rule: limit} | written | {rule: limit}
     return Suggestion(gate, written, value, len(values), limit, note)

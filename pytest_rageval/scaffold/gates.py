@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import median_low
 from typing import Any, Self
 
 from pytest_rageval.metrics.base import Metric
@@ -64,8 +65,8 @@ def first_gates(cases: Sequence[Case], returned: Returned) -> FirstGates:
     answers = applying(_ANSWERS) if returned.answers else []
     if returned.answers and (any(c.should_refuse for c in cases) or not (retrieval or answers)):
         answers.append({"metric": "refusal_accuracy", **_DROP})
-    short = [case for case in cases if len(case.expected_answer or "") <= _SHORT_ANSWER]
-    if returned.answers and 2 * len(short) >= len(cases):
+    lengths = [len(case.expected_answer) for case in cases if case.expected_answer]
+    if returned.answers and median_low(lengths or [0]) <= _SHORT_ANSWER:
         # With no rule: one would also fail a service that only retrieves, as never answering.
         answers += applying([{"metric": "answer_match"}])
     judged = [

@@ -7,8 +7,9 @@ from pathlib import Path
 from pytest_rageval.config.json_schema import schema_text
 
 SCHEMA_FILE = Path("thresholds.schema.json")
-# Editors that use the YAML language server read this, and JetBrains's do too.
+# Editors that use the YAML language server read this.
 SCHEMA_LINE = f"# yaml-language-server: $schema={SCHEMA_FILE}\n"
+_WARNINGS_SHOWN = 5
 
 
 @dataclass
@@ -30,6 +31,13 @@ class Plan:
 
     def write_schema(self) -> None:
         self.write(SCHEMA_FILE, schema_text(), "completion and checks in your editor")
+
+
+def first_warnings(warnings: list[str]) -> list[str]:
+    """A messy file's warnings would push all else off the screen."""
+    hidden = len(warnings) - _WARNINGS_SHOWN
+    more = [f"... and {hidden:,} more: see `rageval validate`."] if hidden > 0 else []
+    return warnings[:_WARNINGS_SHOWN] + more
 
 
 def create(path: Path, content: bytes) -> bool:

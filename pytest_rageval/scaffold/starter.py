@@ -1,6 +1,7 @@
 """A team's first thresholds.yaml, with starter cases and an adapter where it has none."""
 
 import os
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,11 +12,11 @@ from pytest_rageval.cases.traces import Trace, load_traces
 from pytest_rageval.config.schema import DEFAULT_NAME
 from pytest_rageval.errors import InputError, usage_error
 from pytest_rageval.files.jsondata import dumps
-from pytest_rageval.files.paths import expand, shown
+from pytest_rageval.files.paths import shown
 from pytest_rageval.model import Case, Passage
 from pytest_rageval.reference.corpus import read_corpus
 from pytest_rageval.scaffold.gates import Returned, first_gates
-from pytest_rageval.scaffold.plan import SCHEMA_LINE, Plan
+from pytest_rageval.scaffold.plan import SCHEMA_LINE, Plan, first_warnings
 from pytest_rageval.scaffold.rendering import render
 from pytest_rageval.scaffold.request import Request, as_written
 from pytest_rageval.text.counting import listed, plural
@@ -76,7 +77,7 @@ def write_config(request: Request, plan: Plan) -> None:
     about = f"{plural(count, 'gate')} for {plural(len(cases), 'case')}"
     plan.write(Path(DEFAULT_NAME), SCHEMA_LINE + config, about)
     if found:
-        plan.notes += map(str, found.warnings)
+        plan.notes += first_warnings(list(map(str, found.warnings)))
     else:
         _write_starters(cases, plan)
     if system is None:
@@ -92,10 +93,8 @@ def write_config(request: Request, plan: Plan) -> None:
 
 
 def _read_cases(sources: list[Path], replay: list[Path], columns: dict[str, str]) -> CaseSet:
-    files = {path.resolve() for path in expand(sources)}
-    both = not files.isdisjoint(path.resolve() for path in expand(replay))
     try:
-        return load_cases(sources, columns, also_replay=both)
+        return load_cases(sources, columns, also_replay=replay)
     except InputError as error:
         # There is no config yet to add `columns:` to.
         fix = "Rename one, or name it with --column query=COLUMN."
@@ -121,13 +120,21 @@ def _starters(traces: list[Trace], documents: list[Passage]) -> list[Case]:
         if not asked:
             raise usage_error("the traces have no questions", "Give their cases with --cases.")
         return [Case(query, **extras) for query, extras in list(asked.items())[:_STARTERS]]
-    topics = {_topic(document): document.id for document in documents[:_STARTERS]}
+    titles = Counter(map(_title, documents))
+    # Passages that share a title can't be told apart by it.
+    topics = {
+        title if (title := _title(d)) and titles[title] == 1 else _opening(d): d.id
+        for d in documents[:_STARTERS]
+    }
     return [Case(t, expected_evidence_ids={name: 1}) for t, name in topics.items()] or _EXAMPLES
 
 
-def _topic(document: Passage) -> str:
-    title = (document.meta or {}).get("title")
-    return str(title or next(iter(split_sentences(document.text)), document.id))
+def _title(document: Passage) -> str:
+    return str((document.meta or {}).get("title") or "")
+
+
+def _opening(document: Passage) -> str:
+    return next(iter(split_sentences(document.text)), document.id)
 
 
 def _write_starters(cases: list[Case], plan: Plan) -> None:
