@@ -9,12 +9,21 @@ from pytest_rageval.gate.baseline import Baseline, Entry, is_stale, slot_of, spl
 from pytest_rageval.gate.result import Outcome
 from pytest_rageval.gate.statistics import EPSILON
 from pytest_rageval.metrics.base import Metric
-from pytest_rageval.metrics.evidence import EvidenceMode, evidence_of, evidence_ranks, id_ranks
+from pytest_rageval.metrics.evidence import (
+    EvidenceMode,
+    evidence_of,
+    evidence_ranks,
+    id_ranks,
+    scored_by_quotes,
+)
 from pytest_rageval.metrics.filters import matches
 from pytest_rageval.model import Case, Passage, Response, Result, Score
 from pytest_rageval.reports import facts
 from pytest_rageval.reports.locate import Span, closest_passage, quote_spans
 from pytest_rageval.text.counting import number
+
+# Baseline values by metric and case id.
+Paired = Mapping[tuple[str, str], float]
 
 
 @dataclass(slots=True)
@@ -70,8 +79,8 @@ class Tracer:
     mode: EvidenceMode
     baseline: Baseline | None
     judge_identity: str
-    # By metric and case: what the gates paired with, which may be from a second baseline.
-    paired: Mapping[tuple[str, str], float] = field(default_factory=dict)
+    # What the gates paired with, which may be from a second baseline.
+    paired: Paired = field(default_factory=dict)
 
     @classmethod
     def of(cls, outcome: Outcome) -> "Tracer":
@@ -134,17 +143,16 @@ class Tracer:
         ranks = evidence_ranks(case, response.contexts, self.mode)
         among = evidence_ranks(case, response.candidates, self.mode)
         for piece in evidence_of(case, self.mode):
-            missed = f"only candidate {among[piece]}" if piece in among else "not retrieved"
+            missed = f"only a candidate, at {among[piece]}" if piece in among else "not retrieved"
             yield piece, f"at rank {ranks[piece]}" if piece in ranks else missed
 
     def _mark_evidence(self, case: Case, response: Response, rows: list[PassageRow]) -> None:
-        evidence = evidence_of(case, self.mode)
         # Scored by ids, a quote is only highlighted; scored by quotes, an id proves nothing.
-        by_ids = evidence is case.expected_evidence_ids
+        by_quotes = scored_by_quotes(case, self.mode)
         spans = quote_spans(case.expected_quotes, response.contexts)
         for row, passage, quoted in zip(rows, response.contexts, spans, strict=True):
             row.quoted = quoted
-            if id_ranks(evidence, [passage]) if by_ids else quoted:
+            if quoted if by_quotes else id_ranks(case.expected_evidence_ids, [passage]):
                 row.marks.insert(0, "evidence")
 
 
@@ -156,7 +164,8 @@ def _passage_row(case: Case, passage: Passage) -> PassageRow:
 
 def _place_claims(result: Result, passages: list[PassageRow]) -> list[ClaimRow]:
     """Put each claim beside its passage, and return those that have none."""
-    texts, rest = [passage.text for passage in passages], []
+    texts = [passage.text for passage in passages]
+    rest: list[ClaimRow] = []
     for name, score in result.scores.items():
         # With repeats, the claims are the worst repeat's, whose passages may be other ones.
         own = len(set(score.samples)) < 2

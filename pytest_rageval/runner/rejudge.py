@@ -12,6 +12,7 @@ from pytest_rageval.gate.baseline import Baseline, Entry, baseline_of, response_
 from pytest_rageval.gate.result import GateResult
 from pytest_rageval.gate.rules import Standard, check_gate
 from pytest_rageval.gate.statistics import summarize
+from pytest_rageval.metrics.agreement import JUDGE_AGREEMENT
 from pytest_rageval.model import JudgeRecord, Result, Run, Status
 from pytest_rageval.progress import Progress
 from pytest_rageval.runner.evaluation import Evaluation
@@ -35,6 +36,8 @@ def rejudge(project: Project, run_name: str, progress: Progress) -> Rejudged:
     """Add this judge's scores to the baseline. Nothing else in it changes."""
     config, old = project.config, project.standard.working
     gates = [gate for gate in config.gates if gate.metric.judged and not project.why_skipped(gate)]
+    # That gate is about labels, and has no baseline.
+    gates = [gate for gate in gates if gate.metric is not JUDGE_AGREEMENT]
     if not gates:
         fix = "Add one, such as `{metric: faithfulness, max_drop: 0.05}`."
         raise usage_error("no gate uses this judge", fix, config.source.place(("gates",)))
@@ -58,8 +61,8 @@ def rejudge(project: Project, run_name: str, progress: Progress) -> Rejudged:
 
     run = replace(kept, results=results, judge=session.record)
     new = _with_scores(old, baseline_of(run, {gate.metric.name: gate.metric for gate in gates}))
-    checked = [check_gate(gate, run, Standard(new, updating=True)) for gate in gates]
-    checked = [result for result in checked if result.applicable]
+    every = [check_gate(gate, run, Standard(new, updating=True)) for gate in gates]
+    checked = [result for result in every if result.applicable]
     if not checked:
         fix = "Use a run that has the answers: one made without --rag-retrieval-only."
         raise usage_error(f"the run {kept.id} has nothing that a judged gate scores", fix)
@@ -69,7 +72,12 @@ def rejudge(project: Project, run_name: str, progress: Progress) -> Rejudged:
         return Rejudged(status, session.record, _refusal(checked, results))
     write_baseline(config.settings.baseline, new)
     head = f"Updated {shown(config.settings.baseline)} from the run {kept.id}."
-    return Rejudged("passed", session.record, [head, *_describe(old, new, run, checked)])
+    left = [
+        f"  {result.gate.id}: not carried over, since the run has nothing for it to score"
+        for result in every
+        if not result.applicable
+    ]
+    return Rejudged("passed", session.record, [head, *_describe(old, new, run, checked), *left])
 
 
 def _baseline_results(
@@ -88,7 +96,7 @@ def _baseline_results(
     what = "has a response to none of the baseline's cases"
     if shared:
         what = f"is not what the baseline was made from: {'; '.join(differing)}"
-    fitting = []
+    fitting: list[tuple[int, int, str]] = []
     for path in reversed(kept_runs(project.config)):
         with suppress(InputError):
             other = read_run(path)
@@ -97,7 +105,7 @@ def _baseline_results(
     fix = (
         f"Use the run {min(fitting)[2]}, which is."
         if fitting
-        else "Run the gate with --rag-no-judge on the baseline's commit, and use that run."
+        else "Run the gate on the commit that recorded the baseline, and use that run."
     )
     accept = f"To accept today's responses instead: {project.standard.update_command}"
     raise usage_error(f"the run {run.id} {what}", f"{fix} {accept}")

@@ -177,7 +177,7 @@ const sections = [...document.querySelectorAll(".cases")];
 sections.forEach(setUp);
 
 document.addEventListener("keydown", (event) => {
-  if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target.matches("input, select")) return;
+  if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target.matches("input")) return;
   event.preventDefault();
   const inView = sections.find((section) => section.getBoundingClientRect().bottom > 0);
   (inView ?? sections[0]).querySelector("input").focus();

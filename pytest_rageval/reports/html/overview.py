@@ -12,7 +12,7 @@ from pytest_rageval.metrics.base import Metric
 from pytest_rageval.model import Result
 from pytest_rageval.reports import facts
 from pytest_rageval.reports.html.trend import trends
-from pytest_rageval.reports.trace import Tracer
+from pytest_rageval.reports.trace import Paired, Tracer
 from pytest_rageval.text.counting import number
 
 TAGS_SHOWN = 30
@@ -89,13 +89,13 @@ def _by_tag(results: Sequence[Result]) -> dict[str, list[Result]]:
 
 
 def _group(
-    name: str, results: Sequence[Result], metrics: Sequence[Metric], paired: Any
+    name: str, results: Sequence[Result], metrics: Sequence[Metric], paired: Paired
 ) -> dict[str, Any]:
     cells = [_cell(metric, results, paired) for metric in metrics]
     return {"name": name, "count": len(results), "cells": cells}
 
 
-def _cell(metric: Metric, results: Sequence[Result], paired: Any) -> dict[str, Any]:
+def _cell(metric: Metric, results: Sequence[Result], paired: Paired) -> dict[str, Any]:
     value = facts.mean_of(metric, results)
     pairs = [
         (paired[metric.name, result.case.id], now)
