@@ -16,11 +16,12 @@ from pytest_rageval.files.values import (
     described,
     is_blank,
     is_nothing,
+    literal,
     printed_list,
 )
 from pytest_rageval.text.normalize import fold
 
-_SEPARATORS = re.compile(r"\s*[,;|，；、]\s*")
+_SEPARATORS = re.compile(r"[,;|，；、]")
 # DeepEval joins a list with a bare bar. One in prose or in a Markdown table has space around it.
 _DEEPEVAL_BAR = re.compile(r"(?<=[^\s|:\\-])\|(?=[^\s|:-])")
 _REVIEWS = {"accepted", "draft", "rejected"}
@@ -91,7 +92,7 @@ def phrases(value: Any, cell: Cell) -> list[str]:
     if found == [value] and isinstance(value, str):
         if value.strip().lower() in ("-", "—", "n/a", "#n/a", "null"):
             return []
-        if re.search(r"\S\s*[;|；、\n]\s*\S|\D[,，]\s*\S", value):
+        if re.search(r"[;|；、\n]|\D[,，]", value.strip(" \n;；,，")):
             cell.warnings.append((f"{described(value)} is read as one item", AS_LIST))
     return [phrase for item in found if (phrase := text(item, cell))]
 
@@ -126,14 +127,18 @@ def _split_ids(value: str, cell: Cell) -> list[str]:
     if "\n" in value:
         return [line.strip(" ,;，；") for line in value.splitlines()]
     bracketed = value.startswith("[") and value.endswith("]")
-    parts = _SEPARATORS.split(value[1:-1].strip() if bracketed else value)
+    parts = [part.strip() for part in _SEPARATORS.split(value[1:-1] if bracketed else value)]
     if re.fullmatch(r"[0-9],[0-9]+E\+[0-9]+", value):
         return [value]
     if re.fullmatch(r"[0-9]{1,3}(,[0-9]{3})+|[0-9]+,0", value):
         raise BadValue(f"{value!r} could be one number or several ids", "Write a JSON list.")
-    if bracketed or (cell.in_table and not any(" " in part for part in parts)):
+    words = value.strip("[]").split()
+    is_spaced = len(words) > 1 and all(any(map(str.isdigit, word)) for word in words)
+    if bracketed:
+        return words if is_spaced and len(parts) == 1 else parts
+    if cell.in_table and not any(" " in part for part in parts):
         return parts
-    if len(parts) > 1:
+    if len(parts) > 1 or is_spaced:
         cell.warnings.append((f"{described(value)} is read as one id", AS_LIST))
     return [value]
 
@@ -141,7 +146,7 @@ def _split_ids(value: str, cell: Cell) -> list[str]:
 def evidence(value: Any, cell: Cell) -> dict[str, float]:
     """Ids with their grades. A grade of 0 or less says that the passage is not relevant."""
     if isinstance(value, str) and value.lstrip().startswith("{"):
-        value = as_mapping(value)
+        value = found if isinstance(found := literal(value), list) else as_mapping(value)
     if not isinstance(value, dict):
         return dict.fromkeys(identifiers(value, cell), 1.0)
     grades = {identifier(name, cell): as_number(grade) for name, grade in value.items()}

@@ -96,7 +96,7 @@ class Columns:
                 plan.others.append(key)
         for key in plan.others:
             guess = None if self.knows(key) or plain(key) in self._given else names.near_miss(key)
-            if guess and (guess not in taken or names.near_miss(key, 0.93)):
+            if guess and (guess not in taken or plain(guess) == f"{plain(key)}s"):
                 plan.near_misses[key] = guess
         return plan
 

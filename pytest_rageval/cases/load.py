@@ -45,6 +45,8 @@ def load_cases(
             found = [Problem(Place(records.mapping.file), "", "this is a TREC run", fix)]
         if not found and not records.items:
             fix = 'Add one, such as {"query": "..."}.'
+            if records.mapping.format in ("csv", "xlsx"):
+                fix = "Start with a header that has a `query` column, and add rows below it."
             found = [Problem(Place(records.mapping.file), "", "the file has no cases", fix)]
         problems += sorted(found, key=lambda problem: problem.place)
         loaded.cases += records.items
@@ -95,7 +97,7 @@ def _missing_queries(records: Records[Case]) -> list[Problem]:
             records.warnings.append(Problem(Place(records.mapping.file), "query", message, fix))
         return []
     found = one_line(", ".join(columns), 200) or "none"
-    fix = f"Rename one, or add `columns: {{query: {misspelt or 'YOUR COLUMN'}}}` to the config."
+    fix = f"Name one `query`, or add `columns: {{query: {misspelt or 'COLUMN'}}}` to the config."
     return [
         Problem(lacking[0].place, "query", f"no column holds the question (found: {found})", fix)
     ]

@@ -59,6 +59,8 @@ _NAMES = {
 
 EXPLICIT, OWN, CLEAR, VAGUE = range(4)
 
+# These could hold ids or quotes, and what was expected or what came back.
+_EVIDENCE = ("evidence", "expectedevidence", "docids", "chunkids", "证据", "期望证据")
 _REMARK = re.compile(r"required|optional|必填|选填|可选")
 _PARTS = re.compile(r"[a-z][a-z0-9 _-]*|[^\x00-\x7f【】]+(?:\s*id\b)?")
 
@@ -99,13 +101,15 @@ def meaning(name: str) -> tuple[str, int] | None:
 
 
 @lru_cache(maxsize=4096)
-def near_miss(name: str, cutoff: float = 0.8) -> str | None:
+def near_miss(name: str) -> str | None:
     """The field that an unknown name looks like a misspelling of."""
     word = plain(name)
+    if word in _EVIDENCE:
+        return "expected_evidence_ids"
     if not 4 <= len(word) <= 40:
         return None
     sure = [known for known, (_, rank) in _WORDS.items() if rank != VAGUE]
     # "question_type" and "query_by" are other things, not misspellings.
     alike = [known for known in sure if abs(len(known) - len(word)) <= 2]
-    close = get_close_matches(word, alike, n=1, cutoff=cutoff)
+    close = get_close_matches(word, alike, n=1, cutoff=0.8)
     return _WORDS[close[0]][0].rstrip("?") if close else None

@@ -21,6 +21,7 @@ from pytest_rageval.files.tables import (
 from pytest_rageval.model import Place
 
 _DELIMITERS = ",\t;|，"
+_SAMPLE_LINES = 2000
 _DECLARED = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 # A spreadsheet runs a cell that starts so as a formula, unless an apostrophe comes first.
 FORMULA = re.compile(r"'*\s*[=+\-@＝＋－＠]|'*[\t\r]")
@@ -53,10 +54,12 @@ def parse_delimited(source: Source) -> tuple[Table | None, Dialect]:
     try:
         records = list(_records(lines, dialect, source))
     except InputError:
+        if dialect.delimiter != "\t":
+            raise
         # Without quoting, only rows that all have the same cells show that it was read right.
         raw = list(_records(lines, Dialect("\t", quoted=False), source))
         widths = {len(record.cells) for record in raw[find_header(raw, source.known)[0] :]}
-        if dialect.delimiter != "\t" or len(widths) != 1 or widths == {1}:
+        if len(widths) != 1 or widths == {1}:
             raise
         records, dialect = raw, Dialect("\t", quoted=False)
     table = build_table(records, source)
@@ -69,7 +72,7 @@ def _fit(lines: list[str], delimiter: str, source: Source) -> tuple[int, bool, f
     """The right separator shows known columns, and rows as wide as the header."""
     records = []
     try:
-        sample = _records(lines, Dialect(delimiter), source, strict=False)
+        sample = _records(lines[:_SAMPLE_LINES], Dialect(delimiter), source, strict=False)
         records = list(islice(sample, 2 * HEADER_ROWS))
     except InputError:
         pass

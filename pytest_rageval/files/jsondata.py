@@ -1,12 +1,14 @@
 """JSON for what we store and fingerprint."""
 
 import json
+import re
 from dataclasses import fields, is_dataclass
 from hashlib import blake2b
 from typing import Any
 
 import orjson
 
+_SURROGATE = re.compile(r"\\ud[89a-f]", re.IGNORECASE)
 _OPTIONS = orjson.OPT_NON_STR_KEYS | orjson.OPT_SERIALIZE_NUMPY
 
 
@@ -29,6 +31,14 @@ def dumps(value: object, *, sort_keys: bool = False) -> bytes:
         # orjson refuses integers past 64 bits and lone surrogates; users' data may hold both.
         text = json.dumps(value, default=_plain, ensure_ascii=False, separators=(",", ":"))
         return text.encode(errors="replace")
+
+
+def without_half_characters(value: Any, source: str) -> Any:
+    """Text cut in the middle of an emoji leaves an escape in `source` that nothing can print."""
+    if not _SURROGATE.search(source):
+        return value
+    units = json.dumps(value, ensure_ascii=False).encode("utf-16", "surrogatepass")
+    return json.loads(units.decode("utf-16", "replace"))
 
 
 def fingerprint(value: object, size: int = 16) -> str:

@@ -9,6 +9,7 @@ import orjson
 
 from pytest_rageval.errors import InputError
 from pytest_rageval.files.decode import conflict_marker, read_lines, read_text
+from pytest_rageval.files.jsondata import without_half_characters
 from pytest_rageval.files.layouts import KeyPath, rows_in
 from pytest_rageval.files.limits import MAX_DEPTH, TOO_DEEP, too_deep
 from pytest_rageval.files.source import Row, Source
@@ -16,7 +17,6 @@ from pytest_rageval.files.values import BadValue, described
 from pytest_rageval.model import Place
 
 _SPACE = re.compile(r"[\s,:]*")
-_SURROGATE = re.compile(r"\\ud[89a-f]", re.IGNORECASE)
 
 
 class Span(NamedTuple):
@@ -148,11 +148,7 @@ def _decode(text: str, start: int) -> tuple[Any, int]:
         raise BadValue("a number with thousands of digits", "Put it in quotes.") from None
     if too_deep(value):
         raise BadValue(TOO_DEEP, "Flatten it.")
-    if _SURROGATE.search(text, start, end):
-        # Text cut in the middle of an emoji leaves half a character, which nothing can print.
-        whole = json.dumps(value, ensure_ascii=False).encode("utf-16", "surrogatepass")
-        value = json.loads(whole.decode("utf-16", "replace"))
-    return value, end
+    return without_half_characters(value, text[start:end]), end
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -1,14 +1,18 @@
 """The ways in which a JSON or YAML document holds its rows."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
+from pytest_rageval.files.decode import read_text
 from pytest_rageval.files.source import Row, Source
 from pytest_rageval.files.values import described
 from pytest_rageval.model import Place
 
 KeyPath = tuple[str | int, ...]
 
+# "query: Is item #3 paid?" is valid YAML, and asks "Is item".
+_CUT_BY_COMMENT = re.compile(r"[ -]*+(\w++: ++)?+[^\s\"'\[{|>#][^#]*(?<=\S )#[^\s#]")
 _WRAPPERS = (
     *("cases", "test_cases", "testcases", "tests", "traces", "labels", "examples", "goldens"),
     *("samples", "questions", "queries", "rows", "records", "items", "results", "data"),
@@ -22,9 +26,15 @@ _LLAMA_INDEX = {
 
 
 def read_yaml(source: Source) -> Iterator[Row]:
-    from pytest_rageval.files.yamldata import load_yaml
+    from pytest_rageval.files.yamldata import parse_yaml
 
-    return rows_in(*load_yaml(source.path), source)
+    text = read_text(source.path)
+    data, lines = parse_yaml(text, source.name)
+    starts = set(lines.values())
+    for number, line in enumerate(text.split("\n"), 1):
+        if number in starts and _CUT_BY_COMMENT.match(line):
+            source.warn(number, "YAML drops all from ' #' on", "If that is text, quote the value.")
+    return rows_in(data, lines, source)
 
 
 def rows_in(data: Any, lines: dict[KeyPath, int], source: Source) -> Iterator[Row]:

@@ -12,8 +12,8 @@ from collections.abc import Iterable, Mapping
 from datetime import UTC, date, datetime
 from typing import Any
 
-from pytest_rageval.files.jsondata import WrittenFloat
-from pytest_rageval.files.limits import TOO_DEEP, too_deep
+from pytest_rageval.files.jsondata import WrittenFloat, without_half_characters
+from pytest_rageval.files.limits import MAX_DEPTH, TOO_DEEP, too_deep
 from pytest_rageval.text.normalize import fold, one_line
 
 _YES = ("true", "yes", "y", "t", "1", "1.0", "on", "是", "真", "对", "✓", "✔", "√")
@@ -77,6 +77,8 @@ def as_id(value: object) -> str:
     """7, "7", 7.0 and "7.0" are one id, since spreadsheets and pandas turn each into another."""
     if isinstance(value, bool):
         raise BadValue(f"expected an id, got {value}", "Give text or a number.")
+    if isinstance(value, Mapping | list):
+        raise BadValue(f"expected an id, got {described(value)}", "Give only the id, as text.")
     text = as_text(value).strip()
     if (isinstance(value, float) and abs(value) > 2**53) or _ROUNDED.fullmatch(text):
         fix = "Store the ids as text, and enter this one again."
@@ -171,7 +173,7 @@ def literal(text: str) -> Any:
             return literal(text.translate(str.maketrans("“”，：", '"",:')))
     if too_deep(value):
         raise BadValue(TOO_DEEP, "Flatten it.")
-    return value
+    return without_half_characters(value, text)
 
 
 def _python_literal(text: str) -> Any:
@@ -185,10 +187,13 @@ def _python_literal(text: str) -> Any:
 def _with_commas(text: str) -> str:
     """numpy prints ['a' 'b'], which Python would read as one joined string."""
     parts: list[str] = []
-    after_value = False
+    after_value, depth = False, 0
     for kind, token, *_ in tokenize.generate_tokens(io.StringIO(text).readline):
         if kind in (tokenize.COMMENT, tokenize.ERRORTOKEN) and token.strip():
             raise ValueError(token)
+        depth += (token in ("[", "{", "(")) - (token in ("]", "}", ")"))
+        if depth > MAX_DEPTH:
+            raise BadValue(TOO_DEEP, "Flatten it.")
         if token.strip():
             is_value = kind in (tokenize.STRING, tokenize.NUMBER) or token in ("None", "nan")
             if after_value and (is_value or token in ("{", "[")):

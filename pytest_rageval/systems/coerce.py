@@ -79,12 +79,15 @@ def response_fields(value: Any, fix: str = _SHAPE) -> dict[str, Any]:
 
 
 def _from_llama_index(value: Any) -> dict[str, Any]:
-    if hasattr(value, "async_response_gen") and not hasattr(value, "response_gen"):
-        fix = "Return `await response.get_response()`."
+    # Not hasattr: a PydanticResponse claims to have every attribute.
+    has = dir(value)
+    is_async = "response_txt" in has and "async_response_gen" in has
+    if is_async or ("achat_stream" in has and value.achat_stream and not value.response):
+        fix = "Await the whole of it first, or turn streaming off."
         raise NoResponse(f"the system returned an answer that is still streaming. {fix}")
-    if hasattr(value, "response_txt"):
+    if "response_txt" in has:
         value = value.get_response()
-    answer = value.response or "".join(getattr(value, "response_gen", None) or ())
+    answer = value.response or ("".join(value.response_gen) if "chat_stream" in has else "")
     if hasattr(answer, "model_dump_json"):
         return {
             "answer": answer.model_dump_json(),

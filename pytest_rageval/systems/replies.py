@@ -10,6 +10,7 @@ from pytest_rageval.cases import names
 from pytest_rageval.cases.responses import RESPONSE_PARSERS
 from pytest_rageval.config.http import Endpoint, PassagePaths
 from pytest_rageval.errors import NoResponse
+from pytest_rageval.files.jsondata import without_half_characters
 from pytest_rageval.files.limits import TOO_DEEP, too_deep
 from pytest_rageval.systems.coerce import response_fields
 from pytest_rageval.text.normalize import one_line
@@ -205,7 +206,7 @@ def _json(text: str) -> Any:
         raise NoResponse(f"the reply is {TOO_DEEP}") from None
     if too_deep(value):
         raise NoResponse(f"the reply is {TOO_DEEP}")
-    return value
+    return without_half_characters(value, text)
 
 
 def _check_for_error(reply: Any) -> None:

@@ -151,6 +151,13 @@ def test_other_columns_go_to_meta_with_a_warning_for_a_near_miss(files):
 def test_flattened_mappings(files):
     (case,) = files.cases("c.csv", "query,filters.region,filters.year\nq,EU,\n")
     assert case.filters == {"region": "EU"}
+    (trace,) = load_traces([files.write("t.csv", "id,answer,timings.total\n1,a,0.5\n")], {}).traces
+    assert trace.response.timings == {"total": 0.5}
+
+
+def test_half_an_emoji_is_replaced(files):
+    (case,) = files.cases("c.jsonl", r"""{"query": "a\ud83d", "quotes": "['b\\ud83d']"}""")
+    assert (case.query, case.expected_quotes) == ("a\ufffd", ["b\ufffd"])
 
 
 @pytest.mark.parametrize(
@@ -183,12 +190,21 @@ def test_numpy_lists_are_not_joined(files):
 
 @pytest.mark.parametrize(
     ("column", "cell"),
-    [("must_not_contain", "12 days; 10 days"), ("expected_evidence_ids", "Leave 1.pdf, Pay 2.pdf")],
+    [
+        ("must_not_contain", "12 days; 10 days"),
+        ("expected_evidence_ids", "Leave 1.pdf, Pay 2.pdf"),
+        ("evidence_ids", "d1 d2"),
+    ],
 )
 def test_what_may_be_several_items_gets_a_warning(files, column, cell):
     assert f"c.tsv:2: {column}: {cell!r} is read as one" in files.warnings(
         "c.tsv", f"query\t{column}\nq\t{cell}\n"
     )
+
+
+def test_a_hash_that_cuts_yaml_text_gets_a_warning(files):
+    text = "- query: 'a #1'  # fine\n  id: x#1 # fine\n- query: Is item #3 paid?\n"
+    assert files.warnings("c.yaml", text).startswith("c.yaml:3: YAML drops all from ' #' on")
 
 
 def test_tags_that_differ_only_in_spelling_get_a_warning(files):

@@ -96,6 +96,8 @@ def test_one_damaged_byte_names_its_line(files):
         CSV.replace('""leave#0"", 12', "“leave#0”，“12”"),
         CSV.replace('[""leave#0"", 12]', "leave#0, 12"),
         CSV.replace('[""leave#0"", 12]', "leave#0\n12"),
+        CSV.replace('[""leave#0"", 12]', "[leave#0 12]"),
+        CSV.replace('[""leave#0"", 12]', "{'leave#0', 12}"),
         CSV.replace(",,,true", ",nan,N/A,TRUE"),
         "sep=;\n编号;query（问题）;标准答案 / Answer;证据ID;拒答\n"
         '7;年假有多少天？;15 days, paid;leave#0|12;\n8;"Is there a ""gym""?";;;1\n',

@@ -6,9 +6,12 @@ import numpy
 import pytest
 from langchain_core.documents import Document
 from langchain_core.messages import AIMessage
+from llama_index.core import MockEmbedding, VectorStoreIndex
 from llama_index.core.base.response import schema as llama
 from llama_index.core.chat_engine.types import AgentChatResponse
+from llama_index.core.llms import MockLLM
 from llama_index.core.schema import NodeRelationship, NodeWithScore, RelatedNodeInfo, TextNode
+from pydantic import BaseModel
 
 from pytest_rageval import Case, Passage, Response
 from pytest_rageval.cases.codec import response_from_dict, response_to_dict
@@ -60,6 +63,27 @@ def test_retrievers_and_bare_answers():
     assert to_response("15") == Response("15")
     cut = AIMessage("15", response_metadata={"finish_reason": "length"})
     assert to_response(cut) == Response("15", finish_reason="length")
+
+
+def test_a_real_llama_index_pipeline():
+    index = VectorStoreIndex([NODE.node], embed_model=MockEmbedding(embed_dim=2))
+    llm = MockLLM(max_tokens=2)
+    chat = index.as_chat_engine(llm=llm, chat_mode="context")
+    engines = [index.as_query_engine(llm=llm, streaming=flag).query for flag in (False, True)]
+    for ask in (*engines, chat.chat, chat.stream_chat):
+        response = to_response(ask("Leave?"))
+        assert (response.answer.split(), response.contexts[0].id) == (["text", "text"], "leave#0")
+
+
+def test_llama_index_structured_and_empty_answers():
+    class Leave(BaseModel):
+        days: int
+
+    assert to_response(llama.PydanticResponse(Leave(days=15), [NODE])).fields == {"days": 15}
+    assert to_response(llama.Response("Empty Response")) == Response("")
+    assert to_response(AgentChatResponse("")) == Response("")
+    with pytest.raises(NoResponse, match="still streaming"):
+        to_response(llama.AsyncStreamingResponse(None))
 
 
 def test_our_own_meta_is_never_mined_for_ids():

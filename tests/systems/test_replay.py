@@ -90,6 +90,27 @@ def test_a_file_that_is_not_understood_exits_4(replay, traces, message):
     assert (outcome.status, message in outcome.output) == (4, True)
 
 
+def test_a_kept_run_replays_to_the_same_scores(replay, project):
+    cases = [CASE | {"id": name, "filters": {"region": name}} for name in "abc"]
+    first = replay(
+        cases, [{"id": "a"} | HIT, {"id": "b", "contexts": []}, {"id": "c", "error": "down"}]
+    )
+    (kept,) = (project.path / ".rageval" / "runs").glob("*.jsonl")
+    again = replay(cases, [], replay=str(kept))
+    assert [case["scores"]["hit@1"] for case in again.report["cases"]] == [1, 0, 0]
+    assert errors_of(again, "c") == errors_of(first, "c")
+    assert again.case("b")["errors"] == {}
+    assert "traces.jsonl" not in again.output and "not a field" not in again.output
+
+
+def test_an_answer_never_scores_itself(project):
+    project.write("results.csv", "question,answer\nLeave?,15 days\n")
+    project.config(
+        {"metric": "answer_match", "min": 1}, cases="results.csv", system={"replay": "*.csv"}
+    )
+    assert project.gate().statuses == {"answer_match": "error"}
+
+
 def test_nested_logs_through_the_columns_map(project):
     project.cases([CASE])
     project.traces([{"request": {"q": "Leave?"}, "response": {"hits": ["right"]}}])
