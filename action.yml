@@ -48,11 +48,11 @@ runs:
       shell: bash
       working-directory: ${{ inputs.working-directory }}
       env:
-        TARGET: ${{ github.base_ref }}
+        TARGET_BRANCH: ${{ github.base_ref }}
       # A checkout with `fetch-depth: 0` has it already, and may have kept no credentials.
       run: |
         if [ "$(git rev-parse --is-shallow-repository)" = true ]; then
-          git fetch --no-tags --depth=1 origin "+refs/heads/$TARGET:refs/remotes/origin/$TARGET"
+          git fetch --no-tags --depth=1 origin "+refs/heads/$TARGET_BRANCH:refs/remotes/origin/$TARGET_BRANCH"
         fi
 
     - name: Locate the cache
@@ -78,17 +78,17 @@ runs:
       shell: bash
       working-directory: ${{ inputs.working-directory }}
       env:
-        COMMAND: ${{ inputs.command }}
-        TARGET: ${{ github.base_ref }}
-        ACCEPT: ${{ contains(github.event.pull_request.labels.*.name, inputs.accept-label) }}
+        RAG_COMMAND: ${{ inputs.command }}
+        TARGET_BRANCH: ${{ github.base_ref }}
+        RAG_ACCEPT: ${{ contains(github.event.pull_request.labels.*.name, inputs.accept-label) }}
       run: |
         reports=$(mktemp -d "$RUNNER_TEMP/rageval-XXXXXX")
         echo "reports=$reports" >> "$GITHUB_OUTPUT"
         set -- "--rag-json=$reports/report.json" "--rag-markdown=$reports/report.md" "--rag-html=$reports/report.html"
-        if [ -n "$TARGET" ]; then set -- "$@" "--rag-baseline=git:origin/$TARGET"; fi
-        if [ "$ACCEPT" = true ]; then set -- "$@" --rag-accept; fi
+        if [ -n "$TARGET_BRANCH" ]; then set -- "$@" "--rag-baseline=git:origin/$TARGET_BRANCH"; fi
+        if [ "$RAG_ACCEPT" = true ]; then set -- "$@" --rag-accept; fi
         # A YAML block ends in a line break, after which the options would be another command.
-        eval "${COMMAND%$'\n'}" '"$@"'
+        eval "${RAG_COMMAND%$'\n'}" '"$@"'
         if [ ! -f "$reports/report.json" ]; then
           echo "::error::The command ran no gate. It has to end in pytest with --rag-gate."
           exit 75

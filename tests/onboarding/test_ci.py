@@ -23,13 +23,13 @@ ACTION = ROOT / "action.yml"
 WORKFLOWS = sorted((ROOT / ".github" / "workflows").glob("*.yml"))
 RECIPES = [".github/workflows/rag.yml", ".github/workflows/rag-shards.yml"]
 # A valid branch name, which a shell would expand if it were ever taken for code.
-TARGET = "release/$HOME&1"
+TARGET_BRANCH = "release/$HOME&1"
 
 
 @pytest.fixture
 def pull_request(project):
     """A branch that loses evidence, and has rewritten the baseline to approve of that."""
-    project.git("init", f"--initial-branch={TARGET}")
+    project.git("init", f"--initial-branch={TARGET_BRANCH}")
     gates = {"metric": "recall@5", "max_drop": 0.05}, {"metric": "answer_match"}
     scenario.build(project, *gates, system={"replay": "${TRACES:-traces.jsonl}"})
     assert project.cli("init").status == 0
@@ -49,21 +49,25 @@ def pull_request(project):
 
 def test_the_action_holds_a_pull_request_to_the_target_until_it_is_labelled(pull_request, tmp_path):
     checkout, outputs = pull_request("--depth=1"), tmp_path / "outputs"
-    runner = {"RUNNER_TEMP": str(tmp_path), "GITHUB_OUTPUT": str(outputs), "TARGET": TARGET}
+    runner = {
+        "RUNNER_TEMP": str(tmp_path),
+        "GITHUB_OUTPUT": str(outputs),
+        "TARGET_BRANCH": TARGET_BRANCH,
+    }
     assert run_step(step_named(ACTION, "Fetch the target branch"), checkout, **runner).status == 0
     run_step(step_named(ACTION, "Locate the cache"), checkout, CACHE="./a/../cache", **runner)
     assert outputs.read_text() == f"cache={checkout / 'cache'}\n"
 
     step = step_named(ACTION, "Run the gate")
     command = yaml.safe_load(ACTION.read_text())["inputs"]["command"]["default"]
-    red = run_step(step, checkout, COMMAND=command, ACCEPT="false", **runner)
+    red = run_step(step, checkout, RAG_COMMAND=command, RAG_ACCEPT="false", **runner)
     assert red.status == 1, red.output
     reports = Path(outputs.read_text().rpartition("reports=")[2].strip())
     assert {path.suffix for path in reports.iterdir()} == {".json", ".md", ".html"}
     assert json.loads((reports / "report.json").read_bytes())["gates"][0]["baseline"] == 1
-    green = run_step(step, checkout, COMMAND=f"{command}\n", ACCEPT="true", **runner)
+    green = run_step(step, checkout, RAG_COMMAND=f"{command}\n", RAG_ACCEPT="true", **runner)
     assert green.status == 0, green.output
-    assert run_step(step, checkout, COMMAND="true", ACCEPT="false", **runner).status == 75
+    assert run_step(step, checkout, RAG_COMMAND="true", RAG_ACCEPT="false", **runner).status == 75
 
 
 def test_the_workflow_from_init(pull_request):
@@ -71,13 +75,18 @@ def test_the_workflow_from_init(pull_request):
     workflow = checkout / ".github/workflows/rag-gate.yml"
 
     def gate(**event):
-        usual = {"TARGET": TARGET, "ACCEPT": "false", "FORK": "false", "TRACES": ""}
+        usual = {
+            "TARGET_BRANCH": TARGET_BRANCH,
+            "RAG_ACCEPT": "false",
+            "FROM_FORK": "false",
+            "TRACES": "",
+        }
         status = run_step(step_named(workflow, "Run the gate"), checkout, **usual | event).status
         return status, json.loads((checkout / ".rageval/reports/report.json").read_bytes())
 
     assert gate()[0] == 1
-    assert gate(TARGET="")[0] == 0
-    status, report = gate(ACCEPT="true", FORK="true")
+    assert gate(TARGET_BRANCH="")[0] == 0
+    status, report = gate(RAG_ACCEPT="true", FROM_FORK="true")
     assert (status, report["complete"]) == (0, False)
     unfilled = run_step(step_named(workflow, "Install pytest-rageval"), checkout, RAGEVAL_SOURCE="")
     assert unfilled.status == 1
@@ -87,7 +96,7 @@ def test_the_workflow_from_init(pull_request):
 def test_the_gitlab_recipe(pull_request):
     checkout = pull_request("--depth=1")
     script = "\n".join(yaml.safe_load(documented(".gitlab-ci.yml"))["rag-gate"]["script"])
-    runner = this_environment() | {"CI_MERGE_REQUEST_TARGET_BRANCH_NAME": TARGET}
+    runner = this_environment() | {"CI_MERGE_REQUEST_TARGET_BRANCH_NAME": TARGET_BRANCH}
     for labels, status in (("bug,no-rag-accept", 1), ("bug,rag-accept", 0)):
         done = run_script(script, checkout, runner | {"CI_MERGE_REQUEST_LABELS": labels})
         assert done.status == status, done.output
@@ -102,7 +111,7 @@ def test_the_shards_recipe(pull_request, tmp_path):
         assert done.status == 0, done.output
     merge = step_named(recipe, "Give the verdict")
     for accept, status in (("false", 1), ("true", 0)):
-        done = run_step(merge, checkout, TARGET=TARGET, ACCEPT=accept)
+        done = run_step(merge, checkout, TARGET_BRANCH=TARGET_BRANCH, RAG_ACCEPT=accept)
         assert done.status == status, done.output
 
 
