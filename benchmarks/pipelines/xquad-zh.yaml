@@ -17,7 +17,7 @@ systems:
   hybrid:
     reference: {<<: *usual, retriever: hybrid}
   hybrid+rerank:
-    reference: {<<: *usual, retriever: hybrid, rerank: true, candidates: 5}
+    reference: {<<: *usual, retriever: hybrid, rerank: true, candidates: 3}
 
 gates:
   - {metric: mrr@3}

@@ -67,7 +67,7 @@ def render(choice: Choice) -> str:
     SubElement(svg, "style").text = _STYLE
     SubElement(svg, "rect", width="100%", height="100%", rx="6")
     y = _MARGIN - 6
-    for text, style, scale in ((verdict, "title", 1.2), (basis, "faint", 0.9)):
+    for text, style, scale in ((verdict, "title", 1.4), (basis, "faint", 0.95)):
         for line in wrap(text, int((width - 2 * _MARGIN) * len(text) / _width(text) / scale)):
             y += _ROW
             _text(svg, _MARGIN, y, line, style)

@@ -48,6 +48,8 @@ class Choice:
     # By variant, the results that the choice is made on: all but the holdout's.
     results: dict[str, list[Result]]
     sheets: list[Sheet]
+    # The deciding metric on the holdout.
+    held: Sheet
     # By gate, each other variant against the first.
     differences: dict[str, dict[str, Difference]] = field(default_factory=dict)
     winner: str | None = None
@@ -98,7 +100,8 @@ class Choice:
 
 def choose(runs: Runs) -> Choice:
     results = _split(runs, holdout=False)
-    choice = Choice(runs, results, [sheet_of(gate, results) for gate in runs.gates])
+    sheets = [sheet_of(gate, results) for gate in runs.gates]
+    choice = Choice(runs, results, sheets, sheet_of(runs.gates[0], _split(runs, holdout=True)))
     first, *others = choice.variants
     for sheet in choice.sheets:
         choice.differences[sheet.gate.id] = {v: _between(choice, sheet, v, first) for v in others}
@@ -124,9 +127,8 @@ def _find_winner(choice: Choice) -> None:
     else:
         return
     choice.winner = winner
-    held = sheet_of(sheet.gate, _split(choice.runs, holdout=True))
-    if held.cases:
-        choice.holdout = _between(choice, held, winner, rival)
+    if choice.held.cases:
+        choice.holdout = _between(choice, choice.held, winner, rival)
 
 
 def _by_tag(choice: Choice) -> list[tuple[str, Difference]]:

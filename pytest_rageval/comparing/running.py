@@ -8,6 +8,7 @@ from functools import partial
 from pytest_rageval.comparing.variants import Variant
 from pytest_rageval.config.gates import Gate, GateConfig
 from pytest_rageval.errors import usage_error
+from pytest_rageval.metrics.agreement import JUDGE_AGREEMENT
 from pytest_rageval.metrics.cost import latency_metric
 from pytest_rageval.model import JudgeRecord, Place, Result
 from pytest_rageval.progress import Progress
@@ -71,6 +72,8 @@ def _gates(project: Project, metrics: Sequence[str], warnings: list[str]) -> lis
         if not any(gate.covers(case) and gate.metric.reads(case) for case in choosing):
             tagged = f", tagged {gate.rules.tag}" if gate.rules.tag else ""
             why = f"it needs {gate.metric.applies_to}{tagged}"
+        if gate.metric is JUDGE_AGREEMENT:
+            why = "it measures the judge, not the system"
         if why and named:
             raise usage_error(f"{gate.id} can't be compared: {why}", "Name another --metric.")
         if why:

@@ -9,7 +9,7 @@ from functools import partial
 from itertools import product
 from typing import Any
 
-from pytest_rageval.config.checking import Key
+from pytest_rageval.config.checking import Key, Source
 from pytest_rageval.config.load import UNNAMED, Config
 from pytest_rageval.config.systems import SystemConfig
 from pytest_rageval.errors import InputError, Problem, suggest, usage_error
@@ -120,11 +120,12 @@ def _variant(config: Config, label: str, system: str, chosen: dict[str, str]) ->
             keywords[name] = plain_value(text)
         else:
             _set(raw, _locate(name, raw, settings), plain_value(text))
-    checked = config.source.check(SystemConfig, raw, key)
-    if checked.value is None:
-        raise InputError(*(replace(p, place=_GRID) for p in checked.problems + checked.unset))
-    bound = _bind(config, key, checked.value, keywords) if keywords else []
-    return Variant(label, system, checked.value, bound)
+    # The section was sound as written, so whatever is wrong now is the grid's, and on no line.
+    keys = (path[:size] for path in _paths(raw) for size in range(1, len(path) + 1))
+    source = Source(config.root, _GRID.file, dict.fromkeys([(), *keys], 0))
+    settings = source.check(SystemConfig, raw, ()).use()
+    bound = _bind(config, key, settings, keywords) if keywords else []
+    return Variant(label, system, settings, bound)
 
 
 def _locate(name: str, raw: dict[str, Any], settings: SystemConfig) -> tuple[str, ...]:

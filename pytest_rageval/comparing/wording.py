@@ -78,7 +78,7 @@ def _about_the_choice(choice: Choice) -> Iterator[tuple[str, str]]:
         text = f"{found.variant} against {found.against}: {facts.movement(found.paired)}"
         yield HOLDOUT, f"{holdout_check(found)}. {text}, p {p_value(found.p)}"
     elif winner:
-        yield HOLDOUT, f"none with a {metric} score. Tag some cases `{HOLDOUT}` to check a winner"
+        yield HOLDOUT, f"none to check the winner on. Tag some cases `{HOLDOUT}`"
     for gate, row in choice.differences.items():
         for name, found in row.items():
             if winner and (name, found.result) == (winner, WORSE):
@@ -112,8 +112,8 @@ def _about_the_cases(choice: Choice) -> Iterator[tuple[str, str]]:
             yield "identical", f"{name} gave the very same responses as {twin}"
     if any(ids for sheet in choice.sheets for ids in sheet.forfeits.values()):
         yield "forfeits", "cases that failed, were refused or came back empty score the worst value"
-    for sheet in choice.sheets:
+    for label, sheet in [*((s.gate.id, s) for s in choice.sheets), (HOLDOUT, choice.held)]:
         if sheet.unscored:
             case_id, why = next(iter(sheet.unscored.items()))
             count = plural(len(sheet.unscored), "case")
-            yield sheet.gate.id, f"{count} could not be scored, for any variant ({case_id}, {why})"
+            yield label, f"{count} could not be scored, so left out for all ({case_id}, {why})"

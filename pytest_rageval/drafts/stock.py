@@ -6,7 +6,7 @@ from contextlib import suppress
 from os.path import relpath
 from pathlib import Path
 
-from pytest_rageval.cases.columns import META, Columns
+from pytest_rageval.cases.columns import META, Columns, case_columns
 from pytest_rageval.cases.edit import append_cases
 from pytest_rageval.cases.load import load_cases
 from pytest_rageval.config.load import Config
@@ -100,8 +100,11 @@ def _usual_file(config: Config) -> Path:
         return named[0]
     if not files:
         return config.cases[0].with_name(DRAFTS_FILE)
-    usable = [
-        path for path in files if not path.exists() or open_source(path).format not in _IDS_ONLY
-    ]
+    return next((path for path in files if _can_hold(path, config)), config.root / DRAFTS_FILE)
+
+
+def _can_hold(path: Path, config: Config) -> bool:
     # In a file that is replayed too, a draft would be a trace with no response.
-    return usable[0] if usable and not config.is_own_replay else config.root / DRAFTS_FILE
+    if case_columns(path, config.settings.columns, config.is_own_replay).role == "both":
+        return False
+    return not path.exists() or open_source(path).format not in _IDS_ONLY
