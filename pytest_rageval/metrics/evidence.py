@@ -52,7 +52,7 @@ def id_ranks(ids: Collection[str], passages: Sequence[Passage]) -> dict[str, int
 def quote_rank(quote: str, passages: Sequence[Passage]) -> int | None:
     """The smallest k at which the top k passages hold the quote, whole or cut by their edges."""
     wanted = _squashed(quote)
-    pieces: dict[str, list[tuple[int, int]]] = defaultdict(list)
+    pieces: dict[str, list[list[tuple[int, int]]]] = defaultdict(list)
     for rank, passage in enumerate(passages, 1):
         text = _squashed(passage.text)
         if not text:
@@ -60,9 +60,9 @@ def quote_rank(quote: str, passages: Sequence[Passage]) -> int | None:
         if wanted in text:
             return rank
         # Only chunks of one document can continue each other.
-        spans = pieces[document_of(passage)]
-        spans += _spans_held(wanted, text)
-        if _covers(spans, len(wanted)):
+        chunks = pieces[document_of(passage)]
+        chunks.append(_spans_held(wanted, text))
+        if _joins(chunks, len(wanted)):
             return rank
     return None
 
@@ -88,6 +88,16 @@ def _overlap(left: str, right: str) -> int:
     while start >= 0 and not right.startswith(left[start:]):
         start = left.find(right[0], start + 1)
     return len(left) - start if start >= 0 else 0
+
+
+def _joins(chunks: list[list[tuple[int, int]]], length: int) -> bool:
+    """Whether one chunk opens the quote and others finish it. No chunk can hold both its ends."""
+    for opening in chunks:
+        if opened := max(end for start, end in opening if start == 0):
+            rest = [span for chunk in chunks if chunk is not opening for span in chunk if span[0]]
+            if _covers([(0, opened), *rest], length):
+                return True
+    return False
 
 
 def _covers(spans: list[tuple[int, int]], length: int) -> bool:
