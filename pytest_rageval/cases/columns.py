@@ -1,15 +1,18 @@
 """Which column of a file is which field."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from pytest_rageval.cases import names
 from pytest_rageval.cases.names import ASKED_FIELDS, CASE_FIELDS, FIELDS, RESPONSE_FIELDS, plain
 from pytest_rageval.errors import InputError, Problem, suggest
 from pytest_rageval.files.paths import is_among
 from pytest_rageval.model import Place
+
+if TYPE_CHECKING:
+    from pytest_rageval.config.checking import Source
 
 Role = Literal["cases", "replay", "both"]
 # Whether files of cases hold the responses too: for all of them, or the paths and globs of those.
@@ -133,6 +136,13 @@ class Columns:
 def case_columns(path: Path, columns: dict[str, str], also_replay: AlsoReplay) -> Columns:
     is_both = also_replay if isinstance(also_replay, bool) else is_among(path, also_replay)
     return Columns(columns, "both" if is_both else "cases")
+
+
+def placed(problem: Problem, config: "Source") -> Problem:
+    """A fault in `columns:` with its line in the config, which the readers don't have."""
+    if problem.place.file or not problem.field.startswith("columns."):
+        return problem
+    return replace(problem, place=config.place(tuple(problem.field.split(".", 1))))
 
 
 def _directed(columns: dict[str, str]) -> dict[str, str | None]:

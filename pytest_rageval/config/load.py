@@ -11,7 +11,7 @@ from pytest_rageval.config.resolving import resolve_gates, resolve_metrics
 from pytest_rageval.config.schema import CONFIG_VERSION, Settings
 from pytest_rageval.config.systems import SystemConfig
 from pytest_rageval.errors import InputError, Problem, suggest, usage_error
-from pytest_rageval.files.paths import expand, shown
+from pytest_rageval.files.paths import shown
 from pytest_rageval.files.yamldata import load_yaml
 from pytest_rageval.metrics.base import Metric
 from pytest_rageval.metrics.registry import find_metric, nearest_metric
@@ -65,14 +65,10 @@ class Config:
         return self.settings.corpus or (reference.corpus if reference else [])
 
     @property
-    def is_own_replay(self) -> bool:
-        """Whether the cases' file also holds the traces."""
+    def replays(self) -> list[Path]:
+        """Every system's traces. A file of cases that is among them holds both."""
         systems = [system.value for system in self.systems.values() if system.value]
-        replays = [path for system in systems for path in system.replay or ()]
-        try:
-            return not _files(replays).isdisjoint(_files(self.cases))
-        except InputError:  # reported when the missing file is read
-            return not set(replays).isdisjoint(self.cases)
+        return [path for system in systems for path in system.replay or ()]
 
     def judge_settings(self, name: str | None = None) -> Any:
         name = name or self.judge
@@ -134,10 +130,6 @@ def read_config(path: Path) -> tuple[Config | None, list[Problem]]:
     if settings is None:
         return None, problems
     return Config(path, source, raw, settings, gates, own, judges, systems), problems
-
-
-def _files(sources: list[Path]) -> set[Path]:
-    return {path.resolve() for path in expand(sources)}
 
 
 def _check_version(raw: dict[str, Any], source: Source) -> None:

@@ -80,7 +80,7 @@ def apply_anchors(project: Project, plan: Anchoring) -> None:
     for anchors in by_file.values():
         updates = [(anchor.case, {"expected_quotes": anchor.quotes}) for anchor in anchors]
         try:
-            update_cases(updates, config.settings.columns, also_replay=config.is_own_replay)
+            update_cases(updates, config.settings.columns, also_replay=config.replays)
         except InputError as error:
             plan.refused |= {anchor.case.id: str(error) for anchor in anchors}
     plan.anchors = [anchor for anchor in plan.anchors if anchor.case.id not in plan.refused]

@@ -59,7 +59,7 @@ class Review:
         if problems:
             raise InputError(*problems)
         config = self._config
-        update_cases(updates, config.settings.columns, also_replay=config.is_own_replay)
+        update_cases(updates, config.settings.columns, also_replay=config.replays)
         self._read()  # the cases below an edit may stand on other lines now
 
     def _read(self) -> None:

@@ -23,7 +23,7 @@ _IDS_ONLY = ("trec-qrels", "beir")
 
 def read_cases(config: Config, sources: Sequence[Path] | None = None) -> list[Case]:
     files = config.cases if sources is None else list(sources)
-    return load_cases(files, config.settings.columns, also_replay=config.is_own_replay).cases
+    return load_cases(files, config.settings.columns, also_replay=config.replays).cases
 
 
 class Stock:
@@ -63,7 +63,7 @@ class Stock:
 
     def save(self) -> None:
         config, unsaved = self._config, self.added[self._saved :]
-        append_cases(self.path, unsaved, config.settings.columns, also_replay=config.is_own_replay)
+        append_cases(self.path, unsaved, config.settings.columns, also_replay=config.replays)
         self._saved = len(self.added)
 
     def summary(self) -> list[str]:
@@ -105,6 +105,6 @@ def _usual_file(config: Config) -> Path:
 
 def _can_hold(path: Path, config: Config) -> bool:
     # In a file that is replayed too, a draft would be a trace with no response.
-    if case_columns(path, config.settings.columns, config.is_own_replay).role == "both":
+    if case_columns(path, config.settings.columns, config.replays).role == "both":
         return False
     return not path.exists() or open_source(path).format not in _IDS_ONLY

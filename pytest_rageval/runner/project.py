@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+from pytest_rageval.cases.columns import placed
 from pytest_rageval.cases.load import load_cases
 from pytest_rageval.cases.select import shard_of, smoke_subset, with_tags
 from pytest_rageval.config.gates import Gate
@@ -86,7 +87,7 @@ def open_project(path: Path, options: Options) -> Project:
             return None
 
     settings = config.settings
-    found = attempt(load_cases, config.cases, settings.columns, also_replay=config.is_own_replay)
+    found = attempt(load_cases, config.cases, settings.columns, also_replay=config.replays)
     cases = [case for case in found.cases if case.review == "accepted"] if found else []
     selected = attempt(_select, config, cases, options) if found else None
     working = attempt(read_baseline, settings.baseline)
@@ -102,7 +103,7 @@ def open_project(path: Path, options: Options) -> Project:
     if problems and system and system.replay:
         attempt(open_system, config, cases, Progress(), options.system)
     if problems or found is None or selected is None:
-        raise InputError(*problems)
+        raise InputError(*(placed(problem, config.source) for problem in problems))
 
     other, old_config = named or (None, None)
     update = f"pytest --rag-gate{_flags(config, options)} --rag-update-baseline"

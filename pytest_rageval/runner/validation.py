@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pytest_rageval.cases.columns import placed
 from pytest_rageval.cases.consistency import contradictions, repeated_questions
 from pytest_rageval.cases.load import load_cases
 from pytest_rageval.cases.records import FileMapping
@@ -58,7 +59,7 @@ def validate(path: Path, system_name: str | None = None) -> Findings:
     with findings.collecting():
         read_baseline(config.settings.baseline)
     with findings.collecting():
-        loaded = load_cases(config.cases, config.settings.columns, also_replay=config.is_own_replay)
+        loaded = load_cases(config.cases, config.settings.columns, also_replay=config.replays)
         findings.files += [("cases", file) for file in loaded.files]
         findings.warnings += loaded.warnings
         findings.cases = loaded.cases
@@ -73,6 +74,7 @@ def validate(path: Path, system_name: str | None = None) -> Findings:
             _check_traces(config, system, gating, findings)
     if system and system.http:
         _check_request(system.http, gating, findings)
+    findings.problems = [placed(problem, config.source) for problem in findings.problems]
     return findings
 
 
