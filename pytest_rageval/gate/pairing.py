@@ -69,7 +69,7 @@ class Comparison:
             _, before, after = zip(*self.pairs, strict=True)
             return percentile_interval(before, after, self.metric.percentile)
         changes = [pair.after - pair.before for pair in self.pairs]
-        return mean_interval(changes, bounded=self.metric.bounded)
+        return mean_interval(changes, bounded=self.metric.bounded, scale=self.before or 0)
 
     @cached_property
     def p_worse(self) -> float:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from statistics import NormalDist
+from typing import Any
 
 # A value this close to a limit is on it.
 EPSILON = 1e-9
@@ -22,14 +23,17 @@ def summarize(values: Sequence[float], percentile: float | None = None) -> float
     return low + (high - low) * (position % 1)
 
 
-def mean_interval(changes: Sequence[float], *, bounded: bool = True) -> tuple[float, float]:
+def mean_interval(
+    changes: Sequence[float], *, bounded: bool = True, scale: float = 0
+) -> tuple[float, float]:
     """A 95% interval for the mean of paired changes.
 
     It is Student's interval after adding one largest possible gain and one largest possible loss
     (Bonett and Price's adjustment for paired proportions). So ten unchanged cases don't claim
-    that no case could have changed, as a bootstrap would.
+    that no case could have changed, as a bootstrap would. An unbounded metric has no largest
+    change; its usual size, `scale`, or the largest change seen stands in.
     """
-    reach = 1.0 if bounded else max(map(abs, changes))
+    reach = 1.0 if bounded else max(scale, *map(abs, changes))
     padded = [*changes, reach, -reach]
     centre = summarize(padded)
     variance = math.fsum([(change - centre) ** 2 for change in padded]) / (len(padded) - 1)
@@ -58,26 +62,35 @@ def percentile_interval(
 def sign_flip_p(gains: Sequence[float]) -> float:
     """One-sided: how often chance alone, flipping each case's sign, would lose at least as much.
 
-    Exact for a few changed cases, seeded draws for more, and the normal limit for thousands.
+    Exact for 0/1 scores and for a few changed cases, seeded draws for more, and the normal limit
+    for thousands.
     """
-    moved = sorted(gain for gain in gains if abs(gain) > EPSILON)
-    observed = math.fsum(moved) + EPSILON
-    if len(moved) >= _NORMAL_FROM:
-        spread = math.sqrt(math.fsum(gain * gain for gain in moved))
-        return NormalDist().cdf((observed + min(map(abs, moved))) / spread)
+    moved = [gain for gain in gains if abs(gain) > EPSILON]
+    sizes, observed = sorted(map(abs, moved)), math.fsum(moved) + EPSILON
+    if len(sizes) >= _NORMAL_FROM:
+        return NormalDist().cdf((observed + sizes[0]) / math.hypot(*sizes))
+    if not sizes or sizes[-1] - sizes[0] <= EPSILON:
+        wins = sum(gain > 0 for gain in moved)
+        return float(sum(math.comb(len(sizes), n) for n in range(wins + 1)) / 2 ** len(sizes))
 
     import numpy as np
 
-    if len(moved) <= _EXACT_UP_TO:
+    def every_sum(some: Sequence[float]) -> Any:
         sums = np.zeros(1)
-        for gain in moved:
-            sums = np.concatenate([sums + gain, sums - gain])
-        return float(np.mean(sums <= observed))
-    random, sizes, as_bad = np.random.default_rng(SEED), np.array(moved), 0
-    for _ in range(_DRAWS // 1000):
-        signs = random.integers(0, 2, (1000, len(moved)), dtype=np.int8) * 2 - 1
-        as_bad += int(np.sum(signs @ sizes <= observed))
-    return (as_bad + 1) / (_DRAWS + 1)
+        for size in some:
+            sums = np.concatenate([sums + size, sums - size])
+        return sums
+
+    if len(sizes) <= _EXACT_UP_TO:
+        return float(np.mean(every_sum(sizes) <= observed))
+    random, totals = np.random.default_rng(SEED), np.zeros(_DRAWS)
+    # One random byte gives the signs of eight cases.
+    for start in range(0, len(sizes), 8):
+        sums = every_sum(sizes[start : start + 8])
+        totals += sums.take(random.integers(0, len(sums), _DRAWS, dtype=np.uint8))
+    share = (int(np.sum(totals <= observed)) + 1) / (_DRAWS + 1)
+    # The seed is fixed, so its luck would not average out: it counts against raising an alarm.
+    return min(share + 2 * math.sqrt(share * (1 - share) / _DRAWS), 1.0)
 
 
 def _student_975(freedom: int) -> float:

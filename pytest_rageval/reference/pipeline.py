@@ -115,10 +115,6 @@ class Pipeline:
         order = np.argsort(-scores, kind="stable")
         return [replace(passages[position], score=float(scores[position])) for position in order]
 
-    def close(self) -> None:
-        """Let go of what the cases have added. The pipeline holds no file or connection open."""
-        self._masks.clear()
-
 
 def _standalone(query: str, history: History) -> str:
     """A follow-up such as "and in the US?" means little without the question before it."""

@@ -68,7 +68,7 @@ def _reference(request: _Request) -> System:
     assert request.settings.reference is not None
     pipeline = Pipeline(request.settings.reference, request.config.cache, request.progress)
     system = python_system(pipeline.ask, pipeline.retrieve)
-    return replace(system, close=pipeline.close, warnings=tuple(pipeline.warnings))
+    return replace(system, warnings=tuple(pipeline.warnings))
 
 
 _ADAPTERS: dict[str, Callable[[_Request], System]] = {

@@ -34,6 +34,10 @@ class Outcome:
         return {gate["id"]: gate["status"] for gate in self.report["gates"]}
 
 
+def _restore_path(snapshot):
+    sys.path[:] = snapshot._SysPathsSnapshot__saved[0]
+
+
 class Project:
     def __init__(self, pytester, monkeypatch):
         self.pytester = pytester
@@ -44,6 +48,8 @@ class Project:
         monkeypatch.setattr(sys, "dont_write_bytecode", True)
         # Keep third-party modules loaded between in-process runs; forget the project's own.
         monkeypatch.setattr("_pytest.pytester.SysModulesSnapshot.restore", self._forget_modules)
+        # So their import hooks stay too: sentence-transformers loads models through one.
+        monkeypatch.setattr("_pytest.pytester.SysPathsSnapshot.restore", _restore_path)
 
     def _forget_modules(self):
         for name, module in list(sys.modules.items()):
