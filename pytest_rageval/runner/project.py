@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -116,11 +116,6 @@ def open_project(path: Path, options: Options) -> Project:
     if drafts := sum(case.review == "draft" for case in found.cases):
         warnings.append(f"{drafts} draft cases don't gate until accepted: rageval cases review")
     return Project(config, options, cases, selected, standard, changes, warnings)
-
-
-def with_options(project: Project, **changes: Any) -> Project:
-    """The same files under other options that select no cases, such as `system` or `judge`."""
-    return replace(project, options=replace(project.options, **changes))
 
 
 def _select(config: Config, cases: list[Case], options: Options) -> list[Case]:
