@@ -34,9 +34,7 @@ def own_passages(config: Config, responses: Sequence[Response]) -> tuple[list[st
         return [document.text for document in read_corpus(config.corpus).documents], "the corpus"
     if texts := [p.text for response in responses for p in response.contexts if p.text.strip()]:
         return texts, "the retrieved passages"
-    cases = load_cases(
-        config.cases, config.settings.columns, also_replay=config.replays
-    ).cases
+    cases = load_cases(config.cases, config.settings.columns, also_replay=config.replays).cases
     return [quote for case in cases for quote in case.expected_quotes], "the cases' quotes"
 
 

@@ -16,6 +16,11 @@ pytestmark = [
 
 
 def test_a_tiny_model_is_rejected(project):
+    import httpx
+
+    served = httpx.get(f"{URL}/models", timeout=30, trust_env=False).json()["data"][0]
+    if served["owned_by"] != "vllm":
+        pytest.skip("this is about the model, so one kind of server is enough")
     write_corpus(project)
     # A small model rambles, and a CPU is slow.
     judge = {"kind": "vllm", "url": URL, "model": MODEL, "max_tokens": 300, "timeout": 900}
