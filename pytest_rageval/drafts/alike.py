@@ -8,6 +8,7 @@ from pytest_rageval.files.jsondata import fingerprint
 from pytest_rageval.judges.local.words import content, words
 from pytest_rageval.model import Case
 from pytest_rageval.text.normalize import squash
+from pytest_rageval.text.tokens import is_cjk
 
 # A question may add this little to another and still be the same one: one word to six.
 SHARED = 0.85
@@ -58,6 +59,8 @@ def _index_keys(case: Case) -> tuple[set[str], list[tuple[str, str]]]:
         if word.kind != "function" or word.stem in _ASKING
     } or {squash(case.query)}
     decisive = [word.stem for word in found if word.kind in ("number", "negation")]
+    # One more character can make another word: 主席 is not 副主席.
+    decisive += sorted(word for word in said if is_cjk(word[:1]))
     group = fingerprint([decisive, case.filters, case.history, case.inputs], 8)
     # Two sets that share enough must share one of their first few words, in any fixed order.
     # Long words go first since they are rare.

@@ -30,7 +30,7 @@ _POINTS_AT_THE_PASSAGE = re.compile(
     # A pronoun that nothing before it could stand for.
     r"|^(?:(?:what|when|where|why|who|how)(?: \w+)? )?(?:did|does|do|is|was|were|are|has|had) "
     r"(?:he|she|they|his|her|their)\b"
-    r"|本文(?!件)|(?<![中英论])文中|上文|下文|上述|前述|原文|[这该此本](?:一?段|篇)(?!时间)"
+    r"|本文(?!件)|(?:^|[，,在据从])文中|上文|下文|上述|前述|原文|[这该此本](?:一?段|篇)(?!时间)"
     r"|[该此本](?:文档|文件|文章|政策|规定|章节)|根据(?:材料|文本|文章|文档|段落|以上)|段落|^[他她它]",
     re.IGNORECASE,
 )

@@ -7,6 +7,8 @@ from support.drafts import stored
 from support.reference import HANDBOOK, HANDBOOK_CASES, rows
 from support.scenario import accept, baseline_text
 
+from pytest_rageval.text.normalize import squash
+
 STRICT = [{"metric": name, "max_regressions": 0} for name in ("recall@5", "ndcg@5")]
 LEAVE = "Leave is booked online. Staff get 28 days a year. It is paid."
 CASE = {
@@ -59,6 +61,30 @@ def test_the_handbooks_cases_keep_their_baseline_and_survive_rechunking(project)
     assert (after.status, after.gate("recall@5")["baseline"]) == (0, before["value"])
     assert by_ids < 0.6 < 0.8 < recall(chunking="size", chunk_size=2000)
     assert "Anchored 0 cases." in anchor(project).output
+
+
+def test_the_chosen_sentence_is_one_that_clapnqs_annotators_chose(project, shared_data):
+    corpus = shared_data / "clapnq" / "corpus.jsonl"
+    labelled = [c for c in rows(corpus.with_name("cases.jsonl")) if c.get("expected_quotes")]
+    project.cases([case | {"expected_quotes": []} for case in labelled])
+    project.config(*STRICT, system={"reference": {"corpus": str(corpus)}})
+
+    anchor(project)
+
+    passages = {squash(row["text"]) for row in rows(corpus)}
+    pairs = [
+        (squash(ours["expected_quotes"][0]), list(map(squash, theirs["expected_quotes"])))
+        for ours, theirs in zip(stored(project), labelled, strict=True)
+        if ours["expected_quotes"]
+    ]
+    agree = [
+        any(quote in theirs or theirs in quote for theirs in chosen)
+        for quote, chosen in pairs
+        if quote not in passages
+    ]
+    print(f"{len(pairs)} of {len(labelled)} anchored; {sum(agree)} of {len(agree)} sentences agree")
+    assert len(agree) > len(labelled) / 2
+    assert sum(agree) >= 0.95 * len(agree)
 
 
 def test_a_dry_run_shows_the_answering_sentence_and_writes_nothing(project):

@@ -53,6 +53,7 @@ def test_the_most_asked_come_first_and_a_logged_answer_is_not_ground_truth(proje
     [
         ("How do I reset my password?", "Hi, how do I reset my passwords please", 1),
         ("年假有多少天？", "请问年假有多少天呢", 1),
+        ("公司工会的现任主席是谁？", "公司工会的现任副主席是谁？", 2),
         ("Is the limit 15 days?", "Is the limit fifteen days?", 1),
         ("Who approves my travel?", "When is my travel approved?", 2),
         ("Who approves internal travel?", "Who approves international travel?", 2),
