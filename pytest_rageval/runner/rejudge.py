@@ -5,6 +5,7 @@ from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 
+from pytest_rageval.config.agreement import AgreementGate
 from pytest_rageval.config.gates import Gate
 from pytest_rageval.errors import InputError, usage_error
 from pytest_rageval.files.paths import shown
@@ -12,7 +13,6 @@ from pytest_rageval.gate.baseline import Baseline, Entry, baseline_of, response_
 from pytest_rageval.gate.result import GateResult
 from pytest_rageval.gate.rules import Standard, check_gate
 from pytest_rageval.gate.statistics import summarize
-from pytest_rageval.metrics.agreement import JUDGE_AGREEMENT
 from pytest_rageval.model import JudgeRecord, Result, Run, Status
 from pytest_rageval.progress import Progress
 from pytest_rageval.runner.evaluation import Evaluation
@@ -37,7 +37,7 @@ def rejudge(project: Project, run_name: str, progress: Progress) -> Rejudged:
     config, old = project.config, project.standard.working
     gates = [gate for gate in config.gates if gate.metric.judged and not project.why_skipped(gate)]
     # That gate is about labels, and has no baseline.
-    gates = [gate for gate in gates if gate.metric is not JUDGE_AGREEMENT]
+    gates = [gate for gate in gates if not isinstance(gate, AgreementGate)]
     if not gates:
         fix = "Add one, such as `{metric: faithfulness, max_drop: 0.05}`."
         raise usage_error("no gate uses this judge", fix, config.source.place(("gates",)))
@@ -190,7 +190,8 @@ def _describe(old: Baseline, new: Baseline, run: Run, checked: Sequence[GateResu
                 if name == metric.name:
                     by_judge.setdefault(judge, {})[case_id] = stored["value"]
         now = by_judge.pop(identity)
-        line = f"  {metric.name}: {_mean(now, now)} on {plural(len(now), 'case')}"
+        scored = sum(value is not None for value in now.values())
+        line = f"  {metric.name}: {_mean(now, now)} on {plural(scored, 'case')}"
         for judge, values in by_judge.items():
             model = old.judges.get(judge, {}).get("model", judge)
             line += f"; {_mean(values, now)} by {model}, whose scores are kept"

@@ -99,7 +99,7 @@ function trace(item, data) {
     item.claims.length > 0 && el("div.passage",
       el("p.muted", "No passage stands beside these claims."),
       el("div", item.claims.map((claim) => claimBox(claim, false)))),
-    item.details.length > 0 && pairs(item.details),
+    item.details.length > 0 && el("details", el("summary", "More of the response"), pairs(item.details)),
     item.prompt && el("details", el("summary", "Prompt"), el("p", item.prompt)));
 }
 
