@@ -77,11 +77,12 @@ def import_from(directory: Path, sources: list[Path]) -> tuple[int, int]:
     entries = dict(offered)
     with _opened(directory) as store:
         held = {key: entry for key, entry in store if entry and key in entries}
-        # A verdict that runs here have relied on stays. A judge's identity is the one seen last.
+        # A verdict that runs here have relied on stays. An identity is replaced, or a machine
+        # without the judge would never find the verdicts of its new model.
         new = {
             key: entry
             for key, entry in entries.items()
-            if key not in held or (key.startswith("identity:") and entry.used > held[key].used)
+            if key not in held or (key.startswith("identity:") and entry.data != held[key].data)
         }
         store.write(new)
     return len(new), len(entries) - len(new)

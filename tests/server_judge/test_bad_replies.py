@@ -84,6 +84,16 @@ def test_claims_that_reach_a_bound_may_have_been_cut_and_are_refused(project, se
     assert "ran into the" in error_of(project.gate())
 
 
+def test_a_list_of_short_items_is_within_the_bounds(project, server):
+    write_project(project, server.config())
+    project.traces([trace(0, answer="Rooms A, B, C, D, E, F, G, H, I, J and K open.")])
+    claims = {"statements": [f"Room {room} opens." for room in "ABCDEFGHIJK"]}
+    server.script = lambda request: claims if request.kind == "statements" else None
+
+    assert scores(project.gate()) == [0]
+    assert server.requests[0].schema["properties"]["statements"]["maxItems"] > 11
+
+
 def test_a_second_try_can_succeed_with_more_room_and_the_claims_pinned(project, server):
     write_project(project, server.config(max_tokens=100))
     server.script = lambda r: None if r.is_second_try else Reply('{"st', finish_reason="length")

@@ -26,7 +26,22 @@ def test_an_export_feeds_a_machine_that_has_no_judge(project, server, filled):
     assert "Imported 10 entries" in imported.output
     assert project.gate().report["judge"]["cache_hits"] == 3
     assert "Imported 0 entries" in project.cli("cache", "import", "nightly.jsonl").output
-    assert str(server.port) not in (project.path / "nightly.jsonl").read_text().split(":")
+    assert "127.0.0.1" not in (project.path / "nightly.jsonl").read_text()
+
+
+def test_an_import_brings_the_judges_new_model(project, server, filled):
+    shutil.copytree(project.path / "cache", project.path / "laptop")
+    server.root = "real/model-b"
+    project.gate()
+    project.cli("cache", "export", "nightly.jsonl")
+    server.stop()
+    shutil.rmtree(project.path / "cache")
+    (project.path / "laptop").rename(project.path / "cache")
+
+    project.cli("cache", "import", "nightly.jsonl")
+
+    judge = project.gate().report["judge"]
+    assert (judge["model"], judge["cache_hits"]) == ("real/model-b", 3)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import socket
 
 import pytest
 from support.judged import INVENTED, SUPPORTED, case, scores, trace, write_project
@@ -198,6 +199,21 @@ def test_a_prompt_metric_takes_only_its_labels_and_keeps_braces(project, server)
     assert scores(outcome, "cites") == [0.25, None]
     assert "value is invalid" in outcome.case("c1")["errors"]["cites"]
     assert any(r.prompt.startswith("Does See {policy} 7. cite") for r in server.requests)
+
+
+def test_ragas_posts_no_usage_event(project, server, monkeypatch):
+    write_project(project, server.config(), "cites", metrics={"cites": CITES})
+    others = []
+
+    def only_loopback(host, *args, real=socket.getaddrinfo, **kwargs):
+        if host not in ("127.0.0.1", b"127.0.0.1"):
+            others.append(host)
+            raise socket.gaierror
+        return real(host, *args, **kwargs)
+
+    monkeypatch.setattr(socket, "getaddrinfo", only_loopback)
+
+    assert (project.gate().status, others) == (0, [])
 
 
 @pytest.mark.models

@@ -142,6 +142,7 @@ class JudgeServer:
         self.routes = {}
         self.requests, self.embedded = [], []
         self.in_flight = self.peak = self.prompt_tokens = self.completion_tokens = 0
+        self.last_reply_at = None
         self.stopped = threading.Event()
         self._slots = threading.Semaphore(slots) if slots else nullcontext()
         self._lock = threading.Lock()
@@ -208,6 +209,7 @@ class JudgeServer:
         finally:
             with self._lock:
                 self.in_flight -= 1
+                self.last_reply_at = time.monotonic()
 
     def _completion(self, request, reply):
         content = reply.content

@@ -55,7 +55,8 @@ class _Claims:
         self.sentences = split_claims(source)
         # No honest list reaches the limits, so one that does may have lost a claim. In bytes, a
         # Chinese text is about as long as its English translation.
-        self.most = 4 + 2 * len(self.sentences) + len(source.encode()) // 10
+        listed = sum(map(source.count, ",;/，；、"))
+        self.most = 4 + 2 * len(self.sentences) + listed + len(source.encode()) // 10
         self.text = _text(2 * len(source) + len(given["question"]) + 200, source)
 
     def check(self, claims: Sequence[str]) -> None:
