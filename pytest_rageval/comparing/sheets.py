@@ -34,6 +34,9 @@ def sheet_of(gate: Gate, results: Mapping[str, Sequence[Result]]) -> Sheet:
     metric = gate.metric
     sheet = Sheet(gate, [], {name: [] for name in results}, {name: [] for name in results})
     worst = _worst(metric, results)
+    # Latency needs an answer where there is one, but mere retrievers can be timed too.
+    responses = (r.response for column in results.values() for r in column if r.response)
+    of_answers = metric.needs_answer and any(r.answer or r.fields or r.refused for r in responses)
     for row in zip(*results.values(), strict=True):
         case = row[0].case
         scores = {name: r.scores.get(metric.name) for name, r in zip(results, row, strict=True)}
@@ -44,7 +47,7 @@ def sheet_of(gate: Gate, results: Mapping[str, Sequence[Result]]) -> Sheet:
             continue
         sheet.cases.append(case)
         for name, result in zip(results, row, strict=True):
-            earned, attempts = _earned(metric, result), 1 + len(result.repeats)
+            earned, attempts = _earned(metric, result, of_answers), 1 + len(result.repeats)
             sheet.values[name].append(summarize(earned + [worst] * (attempts - len(earned))))
             if len(earned) < attempts:
                 sheet.forfeits[name].append(case.id)
@@ -57,16 +60,16 @@ def unanswered_share(results: Sequence[Result]) -> float:
     return summarize([float(not _answers(result)) for result in due]) if due else 0.0
 
 
-def _earned(metric: Metric, result: Result) -> list[float]:
+def _earned(metric: Metric, result: Result, of_answers: bool) -> list[float]:
     """The values of those of a case's attempts that did what the metric is there to measure."""
     score = result.scores.get(metric.name)
     if result.response is None or score is None or score.value is None:
         return []
     values = list(score.samples or [score.value])
     attempts = len(values)
-    if metric.needs_answer and not result.case.should_refuse:
+    if of_answers and not result.case.should_refuse:
         attempts = min(_answers(result), len(result.repeats) + 1 - score.unanswered)
-    elif not metric.needs_answer and not metric.higher_is_better:
+    elif not of_answers and not metric.higher_is_better:
         # Retrieving nothing is the surest way to retrieve nothing forbidden.
         attempts = sum(bool(response.contexts) for response in [result.response, *result.repeats])
     # Where such an attempt has a value at all, it is a zero.

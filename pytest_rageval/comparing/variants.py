@@ -50,7 +50,7 @@ class Variant:
 
 
 def variants_of(config: Config, names: Sequence[str], options: Sequence[str]) -> list[Variant]:
-    """Every variant is checked here, before any is run. `options` are those of `--grid`."""
+    """All settings are checked here, before anything runs. `options` are those of `--grid`."""
     grid = _parse_grid(options)
     systems = _systems(config, names, everything=not grid)
     count = len(systems) * math.prod(map(len, grid.values()))

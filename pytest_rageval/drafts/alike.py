@@ -27,6 +27,12 @@ def held(text: str, within: str) -> float:
     return len(wanted & terms(within)) / len(wanted) if wanted else 0.0
 
 
+def likeness(text: str, other: str) -> float:
+    """The share of the two texts' terms that both hold."""
+    first, second = terms(text), terms(other)
+    return len(first & second) / (len(first | second) or 1)
+
+
 class Questions:
     """Cases, looked up by what they ask, in any case, word order or degree of politeness.
 

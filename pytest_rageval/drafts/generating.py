@@ -29,6 +29,8 @@ TRIES = 4
 # Drafts are saved after each round of this many calls.
 _ROUND = 256
 _PASSAGES_CHECKED = 5
+# This many failures with no reply between them are the server's fault, not the passages'.
+_GIVE_UP_AFTER = 16
 
 
 @dataclass
@@ -93,15 +95,17 @@ def generate(
         # The same passages in every run, so that one which was dropped costs no second call.
         jobs = {job.id: job for job in islice(corpus.jobs(kind), wanted * TRIES)}
         waiting[kind] = iter([job for job in jobs.values() if not stock.has_id(job.id)])
-    while True:
+    failed_in_a_row = 0
+    while failed_in_a_row < _GIVE_UP_AFTER:
         due = (job for kind, short in tally.missing.items() for job in islice(waiting[kind], short))
         batch, failed_before = list(islice(due, _ROUND)), len(tally.failures)
         if not batch:
-            return tally
+            break
         _draft(batch, corpus, stock, session, tally)
         stock.save()
-        if len(tally.failures) - failed_before == len(batch) > TRIES:  # the server is in trouble
-            return tally
+        failed = len(tally.failures) - failed_before
+        failed_in_a_row = failed_in_a_row + failed if failed == len(batch) else 0
+    return tally
 
 
 def _shares(count: int, mix: dict[str, int]) -> dict[str, int]:

@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from pytest_rageval.config.reference import ReferenceConfig
-from pytest_rageval.drafts.alike import terms
-from pytest_rageval.drafts.versions import earlier_versions, is_marked_outdated
+from pytest_rageval.drafts.alike import likeness, terms
+from pytest_rageval.drafts.versions import ALIKE, earlier_versions, is_marked_outdated
 from pytest_rageval.files.jsondata import fingerprint
 from pytest_rageval.metrics.evidence import document_of
 from pytest_rageval.model import Passage
@@ -125,15 +125,9 @@ class Material:
     def _with_earlier_version(self, excerpt: Excerpt) -> Job | None:
         if not (older := self._earlier.get(excerpt.source)):
             return None
-        now = terms(excerpt.passage.text)
-
-        def likeness(old: Excerpt) -> float:
-            then = terms(old.passage.text)
-            return len(now & then) / (len(now | then) or 1)
-
-        closest = max(self._by_source[older[0].id], key=likeness)
-        job = Job(VERSION, (excerpt,), closest)
+        now = excerpt.passage.text
+        closest = max(self._by_source[older[0].id], key=lambda old: likeness(now, old.passage.text))
         # A section that is new in this version has nothing to be confused with.
-        return (
-            replace(job, forbidden=tuple(d.id for d in older)) if likeness(closest) > 0.2 else None
-        )
+        if likeness(now, closest.passage.text) < ALIKE:
+            return None
+        return Job(VERSION, (excerpt,), closest, tuple(document.id for document in older))

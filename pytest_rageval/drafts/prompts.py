@@ -1,5 +1,6 @@
 """The calls that draft a question, and that check an unanswerable one."""
 
+import re
 from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -62,7 +63,10 @@ def drafting_call(job: Job) -> Call[Written]:
         passages = (
             f"Outdated passage:\n{job.outdated.text}\n\nCurrent passage:\n{job.excerpts[0].text}"
         )
-    language = "Chinese" if is_chinese(job.excerpts[0].text) else "the language of the passage"
+    # Models drift into the prompt's English unless the language is named, where it can be told.
+    text = job.excerpts[0].text
+    chinese = is_chinese(text) and not re.search("[\u3040-\u30ff]", text)  # kana
+    language = "Chinese" if chinese else "the language of the passage"
     prompt = (
         f"You write test questions for a search assistant.\n\n{passages}\n\n"
         f"{_TASKS[job.kind]} {_STANDALONE} Write in {language}. Reply in JSON with {wanted}."

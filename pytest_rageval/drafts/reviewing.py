@@ -52,7 +52,7 @@ class Review:
                 problems += contradictions(edited)
             if state == "accepted" or "expected_quotes" in values:
                 problems += self._quotes_not_found(edited)
-            stored = {"expected_evidence_ids": []} | case_to_dict(edited)
+            stored: dict[str, Any] = {"expected_evidence_ids": [], **case_to_dict(edited)}
             # An id derived from the question would change with it, so it is written down.
             pinned = {"id": case.id} if values.keys() & _ASKED else {}
             updates.append((case, pinned | {k: stored.get(k, v) for k, v in values.items()}))

@@ -4,8 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
+from pytest_rageval.drafts.alike import likeness
 from pytest_rageval.model import Passage
 
+# Two versions of a text share at least this much of their terms.
+ALIKE = 0.2
 # A year, or v2, in a name. Other numbers tell chapters and rows apart, not versions.
 _MARK = re.compile(r"(?<![a-z0-9])(?:(?:19|20)\d\d|v\d+(?:\.\d+)*)(?![a-z0-9])", re.IGNORECASE)
 _OUTDATED = ("superseded", "deprecated", "obsolete", "archived")
@@ -30,9 +33,16 @@ def earlier_versions(documents: Sequence[Passage]) -> dict[str, list[Passage]]:
     replaced = {}
     for family in families.values():
         current, *others = sorted(family, key=_recency, reverse=True)
-        if older := [other for other in others if _recency(other) < _recency(current)]:
+        if older := [other for other in others if _is_replaced_by(other, current)]:
             replaced[current.id] = older
     return replaced
+
+
+def _is_replaced_by(old: Passage, current: Passage) -> bool:
+    if _recency(old) >= _recency(current):
+        return False
+    # Rows that are merely numbered reach 1999 and 2000 too.
+    return is_marked_outdated(old) or likeness(old.text, current.text) >= ALIKE
 
 
 def _recency(document: Passage) -> tuple[bool, bool, list[int]]:

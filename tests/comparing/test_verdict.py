@@ -79,6 +79,14 @@ def test_lower_is_better_where_the_metric_says_so(project):
     assert compare(project).report["winner"] == "quick"
 
 
+def test_retrievers_that_give_no_answer_can_be_compared_on_latency(project):
+    def timed(seconds):
+        return [trace | {"answer": None} for trace in traces(40, timings={"total": seconds})]
+
+    variants(project, {"slow": timed(2), "quick": timed(1)}, {"metric": "latency_p50"})
+    assert values(compare(project), "latency_p50") == {"slow": 2, "quick": 1}
+
+
 def test_tags_that_differ_are_found_even_when_they_cancel_out(project):
     tags = {"zh": range(10), "en": range(10, 20), "other": range(20, 40)}
     recorded = {"old": traces(40, missed=range(10)), "new": traces(40, missed=range(10, 20))}

@@ -94,6 +94,13 @@ def test_a_server_that_fails_midway_loses_nothing_and_the_next_run_goes_on(proje
     assert stored(project)[: len(kept)] == kept and len(stored(project)) == 11
 
 
+def test_it_gives_up_on_a_server_that_fails_every_call(project, model):
+    model.script = lambda request: Reply("broken", 400)
+    outcome = generate(project, "--count=20", "--mix=fact")
+    assert (outcome.status, stored(project)) == (75, [MINE])
+    assert "20 calls failed" in outcome.output
+
+
 def test_lost_drafts_come_back_from_the_cache_with_the_server_down(project, model):
     generate(project, "--count=6")
     drafts = stored(project)
@@ -193,9 +200,12 @@ def test_versions_are_told_by_title_and_meta_too_but_not_by_any_number(project, 
 
     project.write("book/chapter-1.md", old)
     project.write("book/chapter-2.md", QUOTE)
+    project.write("book/note-1999.md", "Visitors sign in at reception.")
+    project.write("book/note-2000.md", "Bicycles are parked in the yard.")
     outcome = generate(project, "book", "--mix=version")
     assert (outcome.status, "nothing for version questions" in outcome.output) == (4, True)
     assert "fact 0 of 4" in generate(project, "book", "--mix=version,fact", "--count=4").output
+    assert any("Visitors sign in" in request.prompt for request in model.requests)
 
 
 @pytest.mark.parametrize(
