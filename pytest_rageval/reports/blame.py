@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from math import inf
 from typing import NamedTuple
 
 from pytest_rageval.gate.result import GateResult, Outcome
 from pytest_rageval.metrics.base import Metric, accepted_answers
 from pytest_rageval.metrics.evidence import EvidenceMode, evidence_of, evidence_ranks
-from pytest_rageval.model import Response, Result, Score
+from pytest_rageval.model import Case, Response, Result, Score
 from pytest_rageval.reports import facts
 from pytest_rageval.text.counting import listed
 from pytest_rageval.text.normalize import one_line
@@ -80,6 +81,17 @@ def blamed_cases(outcome: Outcome) -> list[Blamed]:
     return sorted(blamed.values(), key=lambda case: (not case.regressed, -len(case.red_gates)))
 
 
+def evidence_places(
+    case: Case, response: Response, mode: EvidenceMode
+) -> Iterator[tuple[str, str, float]]:
+    """Each piece of evidence, where it was found in words, and its rank (infinite for a miss)."""
+    ranks = evidence_ranks(case, response.contexts, mode)
+    among = evidence_ranks(case, response.candidates, mode)
+    for piece in evidence_of(case, mode):
+        missed = f"only a candidate, at {among[piece]}" if piece in among else "not retrieved"
+        yield piece, f"at rank {ranks[piece]}" if piece in ranks else missed, ranks.get(piece, inf)
+
+
 def case_evidence(
     metric: Metric, result: Result, score: Score, mode: EvidenceMode
 ) -> Iterator[tuple[str, str]]:
@@ -88,10 +100,8 @@ def case_evidence(
     if case.query:
         yield "query", case.query
     if metric.k and metric.higher_is_better:
-        ranks = evidence_ranks(case, response.contexts, mode)
-        pieces = sorted(evidence_of(case, mode), key=lambda piece: -ranks.get(piece, 10**9))
-        for piece in pieces[:PIECES_SHOWN]:
-            where = f"at rank {ranks[piece]}" if piece in ranks else "not retrieved"
+        pieces = sorted(evidence_places(case, response, mode), key=lambda place: -place[2])
+        for piece, where, _ in pieces[:PIECES_SHOWN]:
             yield "expected", f"{one_line(piece, 150)} ({where})"
     if metric.needs_answer:
         if metric.name.startswith("answer_") and accepted_answers(case):

@@ -11,14 +11,13 @@ from pytest_rageval.gate.statistics import EPSILON
 from pytest_rageval.metrics.base import Metric
 from pytest_rageval.metrics.evidence import (
     EvidenceMode,
-    evidence_of,
-    evidence_ranks,
     id_ranks,
     scored_by_quotes,
 )
 from pytest_rageval.metrics.filters import matches
 from pytest_rageval.model import Case, Passage, Response, Result, Score
 from pytest_rageval.reports import facts
+from pytest_rageval.reports.blame import evidence_places
 from pytest_rageval.reports.locate import Span, closest_passage, quote_spans
 from pytest_rageval.text.counting import number
 
@@ -140,11 +139,7 @@ class Tracer:
         return row
 
     def _evidence(self, case: Case, response: Response) -> Iterator[tuple[str, str]]:
-        ranks = evidence_ranks(case, response.contexts, self.mode)
-        among = evidence_ranks(case, response.candidates, self.mode)
-        for piece in evidence_of(case, self.mode):
-            missed = f"only a candidate, at {among[piece]}" if piece in among else "not retrieved"
-            yield piece, f"at rank {ranks[piece]}" if piece in ranks else missed
+        return ((piece, where) for piece, where, _ in evidence_places(case, response, self.mode))
 
     def _mark_evidence(self, case: Case, response: Response, rows: list[PassageRow]) -> None:
         # Scored by ids, a quote is only highlighted; scored by quotes, an id proves nothing.
