@@ -39,6 +39,8 @@ class Cell:
     holds_text: bool = False
     # (message, fix) about the value just parsed. The caller adds the place.
     warnings: list[tuple[str, str]] = field(default_factory=list)
+    # One copy of each string. Logs repeat the same passages thousands of times.
+    strings: dict[str, str] = field(default_factory=dict)
 
 
 Parser = Callable[[Any, Cell], Any]

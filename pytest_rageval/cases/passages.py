@@ -24,8 +24,8 @@ _TEXT = ("text", "page_content", "pageContent", "content", "chunk", "passage", "
 _DOC_ID = ("doc_id", "document_id", "docId", "documentId", "ref_doc_id", "source")
 _SCORE = ("score", "_score", "relevance_score", "similarity")
 _META = ("meta", "metadata", "payload", "_source")
-_KNOWN = frozenset(_ID + _TEXT + _DOC_ID + _SCORE + _META)
-_NOT_META = _KNOWN - {"source"} | {"embedding", "vector"}
+PASSAGE_KEYS = frozenset(_ID + _TEXT + _DOC_ID + _SCORE + _META)
+_NOT_META = PASSAGE_KEYS - {"source"} | {"embedding", "vector"}
 
 _UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}")
 _PLAIN_IDS = re.compile(r"[\w/#:-]+", re.ASCII)
@@ -42,6 +42,18 @@ class Undecided(Passage):
 
 
 def passages(value: Any, cell: Cell) -> list[Passage]:
+    found = _passages(value, cell)
+    shared = cell.strings.setdefault
+    for p in found:
+        p.id = shared(p.id, p.id)
+        if p.text:
+            p.text = shared(p.text, p.text)
+        if p.doc_id:
+            p.doc_id = shared(p.doc_id, p.doc_id)
+    return found
+
+
+def _passages(value: Any, cell: Cell) -> list[Passage]:
     found = value if type(value) is list else cells.items(value, cell)
     if not found:
         return []
@@ -86,7 +98,7 @@ def _from_pairs(pairs: list[Any], cell: Cell) -> list[Passage]:
         is_pair = isinstance(pair, list | tuple) and len(pair) == 2
         if not is_pair or isinstance(pair[0], list | tuple) or not isinstance(pair[1], Real):
             raise BadValue("a list inside the list of passages", "Give one flat, ranked list.")
-    found = passages([item for item, _ in pairs], cell)
+    found = _passages([item for item, _ in pairs], cell)
     for passage, (_, score) in zip(found, pairs, strict=True):
         passage.score = as_number(score)
     return found
@@ -140,7 +152,7 @@ def _passage(item: Any) -> Passage:
 def _from_object(item: Any) -> Passage:
     """A Passage, a LangChain Document, a LlamaIndex node or a search client's hit."""
     node = getattr(item, "node", item)
-    found = {name: getattr(node, name, None) for name in _KNOWN}
+    found = {name: getattr(node, name, None) for name in PASSAGE_KEYS}
     found = {name: value for name, value in found.items() if not callable(value)}
     if callable(content := getattr(node, "get_content", None)):
         found["text"] = content()
@@ -178,7 +190,7 @@ def _unwrapped(item: Mapping[str, Any]) -> Mapping[str, Any]:
     if "id_" in item and isinstance(related := item.get("relationships"), Mapping):
         # A LlamaIndex node as JSON. Its relation "1" is its document.
         source = related["1"].get("node_id") if isinstance(related.get("1"), Mapping) else None
-        item = {key: item[key] for key in item.keys() & _KNOWN} | {"ref_doc_id": source}
+        item = {key: item[key] for key in item.keys() & PASSAGE_KEYS} | {"ref_doc_id": source}
     return item
 
 

@@ -99,6 +99,7 @@ class _Reader:
         self._mapping = FileMapping(source.name, source.format)
         self._warned: dict[tuple[str, str], tuple[Problem, int]] = {}
         self._notes: list[tuple[str, str]] = []
+        self._strings: dict[str, str] = {}
 
     def read(self, build: Build[T]) -> Records[T] | None:
         """None when the file has to be read again."""
@@ -215,7 +216,7 @@ class _Reader:
     def _cell(self, column: str) -> Cell:
         name, in_table = names.plain(column), self._source.is_table
         joined = in_table and self._traits.deepeval and name in ("context", "retrievalcontext")
-        return Cell(in_table, joined, name in _TEXT_COLUMNS, self._notes)
+        return Cell(in_table, joined, name in _TEXT_COLUMNS, self._notes, self._strings)
 
     def _warn(self, place: Place, column: str, message: str, fix: str) -> None:
         first, count = self._warned.get((column, fix), (Problem(place, column, message, fix), 0))

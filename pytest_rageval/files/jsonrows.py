@@ -31,17 +31,22 @@ def read_jsonl(source: Source) -> Iterator[Row]:
     for number, line in enumerate(read_lines(source.path), 1):
         try:
             value = orjson.loads(line)
-            # orjson keeps the last of two equal keys. Fewer keys coming back gives that away.
-            keys = line.count('":')
-            clean = type(value) is dict and (
-                keys == len(value) or keys == orjson.dumps(value).count(b'":')
-            )
+            clean = type(value) is dict and _needs_no_second_look(value, line)
         except (orjson.JSONDecodeError, orjson.JSONEncodeError):
             clean = False
-        if not clean or (line.count("[") + line.count("{") > MAX_DEPTH and too_deep(value)):
+        if not clean:
             value = _unusual_line(line.strip(), number, source)
         if value is not None:
             yield Row(value, Place(name, number))
+
+
+def _needs_no_second_look(value: dict[str, Any], line: str) -> bool:
+    # orjson keeps the last of two equal keys. Fewer colons coming back gives that away.
+    colons = line.count(":")
+    if colons != len(value) and colons != orjson.dumps(value).count(b":"):
+        return False
+    # Each level of nesting takes a colon or a bracket.
+    return colons + line.count("[") < MAX_DEPTH or not too_deep(value)
 
 
 def _unusual_line(line: str, number: int, source: Source) -> dict[str, Any] | None:

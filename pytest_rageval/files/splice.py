@@ -47,7 +47,10 @@ def edited_document(
         spans = _yaml_spans(text) if source.format == "yaml" else _json_spans(text)
         changes: list[Change] = []
         for index, values in updates.items():
-            changes += _row_changes(text, located[index][0], spans, values, source)
+            path, row = located[index]
+            inner = {key: spans[(*path, key)] for key in row if (*path, key) in spans}
+            keys = inner if source.format == "yaml" else None
+            changes += _row_changes(text, spans[path], keys, values)
         if additions:
             changes.append(_addition(text, [path for path, _ in located], spans, additions))
         edited = applied(text, changes, ending)
@@ -86,21 +89,19 @@ def _after_last(text: str, start: int, pieces: list[str], *, first: bool) -> str
 
 
 def _row_changes(
-    text: str, path: KeyPath, spans: dict[KeyPath, Span], values: Values, source: Source
+    text: str, row: Span, keys: dict[str, Span] | None, values: Values
 ) -> list[Change]:
-    row = spans[path]
-    if source.format == "json":
-        if text[row.start] != "{":
-            raise ValueError("not an object")
-        return member_changes(text, row.start, object_spans(text, row.start), values)
-    members = {str(key[-1]): span for key, span in spans.items() if key and key[:-1] == path}
+    """`keys` has the spans of a YAML row's values. JSON's are found here."""
+    if keys is None and text[row.start] != "{":
+        raise ValueError("not an object")
+    members = object_spans(text, row.start) if keys is None else keys
     if text[row.start] == "{":
         return member_changes(text, row.start, members, values)
     changes = []
     for key in values.keys() & members.keys():
         # From the colon on, since a list in block style starts on the next line.
-        before = text[: members[key].start].rstrip()
-        start = len(before) if before.endswith(":") else members[key].start
+        before = text[row.start : members[key].start].rstrip()
+        start = row.start + len(before) if before.endswith(":") else members[key].start
         changes.append((Span(start, members[key].end), " " + json_text(values[key])))
     indent = " " * _column(text, row.start)
     new = [
@@ -170,7 +171,8 @@ def _yaml_key(key: str) -> str:
 
 
 def _column(text: str, at: int) -> int:
-    return at - max(text.rfind("\n", 0, at), text.rfind("\r", 0, at)) - 1
+    start = text.rfind("\n", 0, at) + 1
+    return at - max(start, text.rfind("\r", start, at) + 1)
 
 
 def _line_end(text: str, at: int) -> Span:

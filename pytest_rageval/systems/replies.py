@@ -7,8 +7,9 @@ from itertools import pairwise
 from typing import Any
 
 from pytest_rageval.cases import names
+from pytest_rageval.cases.passages import PASSAGE_KEYS
 from pytest_rageval.cases.responses import RESPONSE_PARSERS
-from pytest_rageval.config.http import Endpoint, PassagePaths
+from pytest_rageval.config.http import Endpoint, HttpConfig, PassagePaths
 from pytest_rageval.errors import NoResponse
 from pytest_rageval.files.jsondata import without_half_characters
 from pytest_rageval.files.limits import TOO_DEEP, too_deep
@@ -81,6 +82,7 @@ def _from_json(reply: Any, endpoint: Endpoint) -> dict[str, Any]:
     paths = {name: path for name in _PATHS if (path := getattr(endpoint, name))}
     if "answer" not in paths and select(reply, _CHAT["answer"]) is not _MISSING:
         paths = _CHAT | paths
+    is_generator = isinstance(endpoint, HttpConfig) and endpoint.retrieve is not None
     is_mapped = "answer" in paths or "contexts" in paths
     found = _by_name(reply, paths) if is_mapped else response_fields(reply, _SET_PATHS)
     for name, path in paths.items():
@@ -90,6 +92,13 @@ def _from_json(reply: Any, endpoint: Endpoint) -> dict[str, Any]:
         elif name in ("answer", "contexts"):
             _check_for_error(reply)
             raise _no_such(name, path, reply)
+    if found.keys().isdisjoint({"contexts", "context_ids"}) and not is_generator:
+        # Scoring this as "retrieved nothing" would blame the retriever for a missing setting.
+        for path, value in _outline(reply):
+            first = value[0] if isinstance(value, list) and value else None
+            is_used = any(other.lstrip("$.").startswith(path) for other in paths.values())
+            if isinstance(first, dict) and not is_used and not PASSAGE_KEYS.isdisjoint(first):
+                raise NoResponse(f"the reply seems to hold passages. Set `contexts: {path}`.")
     return found
 
 
@@ -219,14 +228,15 @@ def _check_for_error(reply: Any) -> None:
 
 
 def _no_such(name: str, path: str, value: Any) -> NoResponse:
-    has = one_line(", ".join(_outline(value)), 200) or "nothing"
+    parts = (at + (" (a list)" if isinstance(x, list) else "") for at, x in _outline(value))
+    has = one_line(", ".join(parts), 200)
     return NoResponse(f"the reply has nothing at `{name}: {path}`. It has: {has}")
 
 
-def _outline(value: Any, path: str = "") -> Iterator[str]:
+def _outline(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
     """The paths that a reply does have, to choose from."""
     if isinstance(value, dict) and value and path.count(".") < 2:
         for key, item in value.items():
             yield from _outline(item, f"{path}.{key}" if path else key)
     else:
-        yield (path or "$") + (" (a list)" if isinstance(value, list) else "")
+        yield path or "$", value

@@ -155,6 +155,13 @@ def test_flattened_mappings(files):
     assert trace.response.timings == {"total": 0.5}
 
 
+def test_a_repeated_passage_is_held_once(files):
+    passage = {"id": "leave#0", "doc_id": "leave", "text": "You get 15 days."}
+    path = files.write("t.jsonl", [{"id": n, "contexts": [passage]} for n in "ab"])
+    (a,), (b,) = (trace.response.contexts for trace in load_traces([path], {}).traces)
+    assert (a.id is b.id, a.doc_id is b.doc_id, a.text is b.text) == (True, True, True)
+
+
 def test_half_an_emoji_is_replaced(files):
     (case,) = files.cases("c.jsonl", r"""{"query": "a\ud83d", "quotes": "['b\\ud83d']"}""")
     assert (case.query, case.expected_quotes) == ("a\ufffd", ["b\ufffd"])

@@ -80,6 +80,13 @@ def test_appending_to_a_file_without_rows(files, name, text):
     assert files.cases(name) == [NEW]
 
 
+@pytest.mark.parametrize("old", ["\n  - a\n  - b", " [a]", "", " >\n    a\n\n    b", " a  # why"])
+def test_any_yaml_value_can_be_replaced(files, old):
+    cases = files.cases("c.yaml", f"- quotes:{old}\n  query: a\n- query: b\n  quotes:{old}")
+    update_cases([(case, {"expected_quotes": QUOTES, "tags": ["x"]}) for case in cases], {})
+    assert files.cases("c.yaml") == [replace(c, expected_quotes=QUOTES, tags=["x"]) for c in cases]
+
+
 def test_cases_on_one_line_are_told_apart(files):
     cases = files.cases("c.json", json.dumps([{"id": n, "query": "q"} for n in "ab"]))
     update_cases([(cases[1], {"tags": ["x"]})], {})

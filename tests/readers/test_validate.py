@@ -92,6 +92,12 @@ def test_a_gate_that_could_not_be_measured(validate, gate, message):
     assert (outcome.status, message in outcome.output) == (4, True)
 
 
+def test_a_fault_in_the_columns_map_gets_its_line(validate):
+    assert (
+        "thresholds.yaml:8: columns.qeury: not a field" in validate(columns={"qeury": "q"}).output
+    )
+
+
 def test_it_says_when_there_is_no_corpus(validate):
     outcome = validate({"query": "b", "expected_quotes": ["gone"]}, corpus=None)
     assert (outcome.status, "Evidence was not checked" in outcome.output) == (0, True)

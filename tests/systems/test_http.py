@@ -201,6 +201,7 @@ def test_transient_faults_are_retried(ask, service, fault):
         (Reply("[" * 5000), {}, "levels deep"),
         ({"error": "index offline"}, {"answer": "a"}, "index offline"),
         ({"data": {"text": "15"}}, {"answer": "data.txt"}, "`answer: data.txt`. It has: data.text"),
+        ({"data": GOOD}, {"answer": "data.answer"}, "Set `contexts: data.contexts`"),
         (GOOD, {"passage": {"id": "ref"}}, "`passage.id: ref`"),
         ({"data": {"text": "15"}}, {}, "Set `answer` and `contexts`"),
         (events(chat("15"), ("error", "overloaded")), {}, "overloaded"),
