@@ -13,7 +13,9 @@ REDRAW_EVERY_SECONDS = 0.2
 
 
 class Progress:
-    def __init__(self, stream: TextIO | None = None) -> None:
+    def __init__(self, stream: TextIO | None = None, *, mid_line: bool = False) -> None:
+        """`mid_line` says that someone else, such as pytest, has begun the current line."""
+        self._opening = "\n" if mid_line else ""
         self._stream = stream or sys.stderr
         self._live = self._stream.isatty() and not os.environ.get("CI")
         self._label = ""
@@ -38,6 +40,8 @@ class Progress:
             self._drawn = self._live
 
     def _write(self, text: str) -> None:
+        if text:
+            text, self._opening = self._opening + text, ""
         self._stream.write(("\r\x1b[K" if self._drawn else "") + text)
         self._stream.flush()
         self._drawn = False

@@ -8,7 +8,7 @@ from pytest_rageval.cases.cells import CASE_PARSERS
 from pytest_rageval.cases.codec import case_to_dict
 from pytest_rageval.cases.columns import AlsoReplay, Columns, case_columns
 from pytest_rageval.cases.load import build_case
-from pytest_rageval.cases.records import read_records
+from pytest_rageval.cases.records import is_header, read_records
 from pytest_rageval.errors import InputError, usage_error
 from pytest_rageval.files.rewrite import Edits, rewrite_rows
 from pytest_rageval.files.rows import read_rows
@@ -25,10 +25,12 @@ def update_cases(
     for file in dict.fromkeys(case.place.file for case, _ in updates):
         path = Path(file)
         mapper = case_columns(path, columns, also_replay)
-        stored, names = _stored(path, mapper)
-        rows = [row.values for row in read_rows(path, mapper.knows)]
+        cases, names = _stored(path, mapper)
+        rows = list(read_rows(path, mapper.knows))
+        positions = (index for index, row in enumerate(rows) if not is_header(*row))
+        stored = dict(zip(positions, cases, strict=True))
         indexes: dict[tuple[int, str], list[int]] = {}
-        for index, case in enumerate(stored):
+        for index, case in stored.items():
             indexes.setdefault((case.place.line, case.query), []).append(index)
         edits = Edits()
         for case, values in updates:
@@ -39,7 +41,8 @@ def update_cases(
             if len(found) != 1:
                 message = "the case is no longer here, or can't be told from another"
                 raise usage_error(message, "Give each case an id, and try again.", case.place)
-            edits.updates.setdefault(found[0], {}).update(_renamed(values, names, rows[found[0]]))
+            renamed = _renamed(values, names, rows[found[0]].values)
+            edits.updates.setdefault(found[0], {}).update(renamed)
         rewrite_rows(path, edits, mapper.knows)
 
 

@@ -18,8 +18,8 @@ from pytest_rageval.text.counting import plural
 
 T = TypeVar("T")
 
-# The first line of a file that we wrote, and the newest version of each that we can read.
-HEADERS = {"rageval-run": 1, "rageval-traces": 1}
+# The first line of a file that names its format, and the newest version of each that we can read.
+HEADERS = {"rageval-cases": 1, "rageval-run": 1, "rageval-traces": 1}
 TRACES_HEADER = {"format": "rageval-traces", "version": HEADERS["rageval-traces"]}
 _TEXT_COLUMNS = ("retrievedcontexts", "retrievalcontext", "expectedanswer")
 
@@ -108,7 +108,7 @@ class _Reader:
         nested = [column for column in self._columns.given if "." in column]
         try:
             for values, place in rows_of(self._source):
-                if "format" in values and _is_header(values, place):
+                if "format" in values and is_header(values, place):
                     continue
                 for column in nested:
                     _lift(values, column)
@@ -227,8 +227,9 @@ def _filled(values: dict[str, Any], keys: list[str]) -> dict[str, Any]:
     return {key: values[key] for key in keys if not is_blank(values[key])}
 
 
-def _is_header(values: dict[str, Any], place: Place) -> bool:
-    name, version = values["format"], values.get("version")
+def is_header(values: dict[str, Any], place: Place) -> bool:
+    """Whether a row only names the file's format."""
+    name, version = values.get("format"), values.get("version")
     if not isinstance(name, str) or name not in HEADERS:
         return False
     if not isinstance(version, int) or version > HEADERS[name]:

@@ -62,7 +62,7 @@ class GateSession:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
-        progress, problems = Progress(self._uncaptured_stderr()), []
+        progress, problems = Progress(self._uncaptured_stderr(), mid_line=True), []
         for index, path in enumerate(self.paths):
             try:
                 project = open_project(path, self.options)

@@ -20,6 +20,7 @@ from pytest_rageval.model import Case
 from pytest_rageval.progress import Progress
 from pytest_rageval.store.baselines import read_baseline, read_other_baseline
 from pytest_rageval.systems.registry import open_system
+from pytest_rageval.text.counting import plural
 
 T = TypeVar("T")
 
@@ -114,7 +115,9 @@ def open_project(path: Path, options: Options) -> Project:
     )
     warnings = [str(warning) for warning in found.warnings]
     if drafts := sum(case.review == "draft" for case in found.cases):
-        warnings.append(f"{drafts} draft cases don't gate until accepted: rageval cases review")
+        warnings.append(
+            f"{plural(drafts, 'draft case')} left out until accepted: rageval cases review"
+        )
     return Project(config, options, cases, selected, standard, changes, warnings)
 
 
