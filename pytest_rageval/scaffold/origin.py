@@ -47,6 +47,8 @@ def origin_of(direct_url: str) -> Origin:
     user = f"{login.partition(':')[0]}@" if login and url.scheme == "ssh" else ""
     source = f"{url.scheme}://{user}{host}{url.path}"
     if vcs := record.get("vcs_info"):
+        # pip 23 refuses `name @ git+file:///...` for having no host.
+        source = source.replace("file:///", "file://localhost/", 1)
         source = f"{vcs['vcs']}+{source}@{vcs['commit_id']}"
     if folder := record.get("subdirectory"):
         source += f"#subdirectory={folder}"

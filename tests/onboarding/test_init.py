@@ -254,7 +254,7 @@ def git_record(url, **more):
             f"git+ssh://git@git.test/r@{COMMIT}#subdirectory=gate",
             0,
         ),
-        (git_record("file:///src/r"), f"git+file:///src/r@{COMMIT}", 1),
+        (git_record("file:///src/r"), f"git+file://localhost/src/r@{COMMIT}", 1),
         ({"url": "https://files.test/r.whl", "archive_info": {}}, "https://files.test/r.whl", 0),
         ({"url": "file:///tmp/r.whl", "archive_info": {}}, "", 1),
         ({"url": "file:///src/r", "dir_info": {"editable": True}}, "", 1),

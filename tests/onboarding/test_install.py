@@ -122,13 +122,13 @@ def test_from_a_wheel(machine, repository, tmp_path):
 
 
 def test_from_a_git_url(machine, repository):
-    url = f"git+{repository.as_uri()}"
-    machine.run(f"pip install {url}")
+    machine.run(f"pip install git+{repository.as_uri()}")
     install = from_init_to_red_and_green(machine)
     commit = subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=repository, text=True)
-    assert install["env"]["RAGEVAL_SOURCE"] == f"{url}@{commit.strip()}"
+    assert install["env"]["RAGEVAL_SOURCE"].endswith(f"/{repository.name}@{commit.strip()}")
     machine.run("pip uninstall --yes pytest-rageval")
-    assert run_step(install, machine.folder, machine.environment).status == 0
+    done = run_step(install, machine.folder, machine.environment)
+    assert done.status == 0, done.output
     machine.run_the_demo()
 
 
