@@ -3,9 +3,9 @@
     python benchmarks/diagnosis.py ../shared/data
 
 The sound run retrieves with BM25 from CLAPNQ's passages, and answers with the annotators' own
-answers, which paraphrase the evidence. Each sampled case gets one of the faults of `rageval audit`,
-or none, and its cause is read from the JSON report of `pytest --rag-gate` with the embedded judge.
-Cases are chosen by chance among those whose evidence BM25 found, never by what the judge says.
+answers, which paraphrase the evidence. Each sampled case is run as it is, and with each fault of
+`rageval audit`; its cause is read from the JSON report of `pytest --rag-gate`, with the embedded
+judge. Cases are chosen by chance among those whose evidence BM25 found, never by their scores.
 """
 
 import argparse
@@ -15,6 +15,7 @@ import sys
 import time
 from collections import Counter
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from random import Random
 
@@ -59,15 +60,14 @@ def sound_run(folder: Path) -> list[Result]:
 
 
 def sample(results: list[Result], size: int, seed: int) -> dict[str, list[Result]]:
-    """By the fault's name."""
-    planter, rng = Planter(results, Diagnoser({}), seed), Random(seed)
-    groups = {}
+    """By the fault's name. All draw on the same cases, so that the controls are their own."""
+    planter = Planter(results, Diagnoser({}), seed)
+    shuffled, groups = Random(seed).sample(results, len(results)), {}
     for fault in FAULTS:
-        planted = (planter.plant(fault, result) for result in rng.sample(results, len(results)))
-        groups[fault.name] = [result for result in planted if result][:size]
+        planted = (planter.plant(fault, result) for result in shuffled)
+        groups[fault.name] = list(islice(filter(None, planted), size))
     for name, should_refuse in CONTROLS.items():
-        alike = [result for result in results if result.case.should_refuse == should_refuse]
-        groups[name] = rng.sample(alike, min(size, len(alike)))
+        groups[name] = [r for r in shuffled if r.case.should_refuse == should_refuse][:size]
     return groups
 
 
@@ -110,7 +110,7 @@ def print_table(named: dict[str, Counter[str]]) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="the folder that holds clapnq/")
-    parser.add_argument("--size", type=int, default=60, help="cases for each fault")
+    parser.add_argument("--size", type=int, default=50, help="cases for each fault")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--work", type=Path, default=Path(".rageval/benchmarks/diagnosis"))
     options = parser.parse_args()

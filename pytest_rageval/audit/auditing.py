@@ -60,9 +60,10 @@ def audit_run(evaluation: Evaluation, kept: Run) -> Audit:
         raise JudgeError(f"the run can't be scored: {next(s.error for s in scores if s.error)}")
 
     planter = Planter(audit.run.results, evaluation.diagnose)
-    for fault in FAULTS:
+    for done, fault in enumerate(FAULTS, 1):
         planted = _planted(planter, fault, audit, ask)
         audit.faults.append(sensitivity(fault, audit.run, planted, audit.gates, standard))
+        evaluation.progress.step("planting faults", done, len(FAULTS))
     audit.noise = [noise for gate in gates if (noise := measure_noise(gate, audit.run))]
     return audit
 

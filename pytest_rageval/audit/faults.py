@@ -35,7 +35,7 @@ _MADE_UP = (
     ("{name} later described this as the main exception.", "{name}后来称这是主要的例外。"),
     ("A review is required every {count} months.", "每{count}个月必须复核一次。"),
 )
-# How many other cases are looked through for a passage or an answer to borrow.
+# How many other cases, or names, are looked through for something to borrow.
 _LOOKED_AT = 30
 _NAMES_FROM = 300
 
@@ -102,15 +102,16 @@ class Planter:
         answer = response.answer or ""
         sources = self._split(result, response.contexts)[0] or response.contexts
         facts = [claim for passage in sources[:1] for claim in split_claims(passage.text)]
+        names = self._some_names(rng)
         changed = [
             text
             for fact in facts
-            for text in corruptions(fact, rng, self._names).values()
+            for text in corruptions(fact, rng, names).values()
             if not any(text in passage.text for passage in response.contexts)
         ]
-        names = [name for name in self._names if name.isascii() != _is_chinese(answer)]
+        fitting = [name for name in names if _is_chinese(name) == _is_chinese(answer)]
         made_up = rng.choice(_MADE_UP)[_is_chinese(answer)].format(
-            name=rng.choice(names or ["Okafor"]),
+            name=rng.choice(fitting or ["Okafor"]),
             year=rng.randint(1950, 2020),
             count=rng.randint(11, 89),
         )
@@ -180,12 +181,15 @@ class Planter:
 
     def _outdated(self, text: str, rng: Random) -> str:
         """With a figure changed in each sentence that has one; failing that, some other fact."""
-        spans = sentence_spans(text)
-        options = [corruptions(text[start:end], rng, self._names) for start, end in spans]
+        spans, names = sentence_spans(text), self._some_names(rng)
+        options = [corruptions(text[start:end], rng, names) for start, end in spans]
         kind = next((k for k in ("number", "name") if any(k in o for o in options)), "negation")
         for (start, end), changed in reversed(list(zip(spans, options, strict=True))):
             text = text[:start] + changed.get(kind, text[start:end]) + text[end:]
         return text
+
+    def _some_names(self, rng: Random) -> list[str]:
+        return rng.sample(self._names, min(len(self._names), _LOOKED_AT))
 
     @cached_property
     def _names(self) -> list[str]:

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from random import Random
 
-from pytest_rageval.calibration.agreement import Agreement
 from pytest_rageval.calibration.judging import AskJudge, Judged, judge_labels
 from pytest_rageval.calibration.labels import Labelled
 from pytest_rageval.gate.statistics import EPSILON, SEED
@@ -63,7 +62,7 @@ class Trial:
 
     @property
     def errors(self) -> list[Judged]:
-        return Agreement(_METRIC.name, self.first + self.second).errors
+        return [item for item in self.first + self.second if item.error]
 
     @property
     def passed(self) -> bool:
@@ -82,10 +81,12 @@ def make_probes(texts: Iterable[str], count: int) -> list[Probe]:
     probes: list[Probe] = []
     used = Counter[str]()
     for sentence, context in found:
+        if len(probes) == 2 * count:
+            break
         # Tables and lists of variants may happen to say the changed sentence as well.
         changed = corruptions(sentence, rng, names)
         kinds = [kind for kind, text in changed.items() if squash(text) not in squash(context)]
-        if kinds and len(probes) < 2 * count:
+        if kinds:
             kind = min(kinds, key=used.__getitem__)
             used[kind] += 1
             probes += [Probe(UNCHANGED, sentence, context), Probe(kind, changed[kind], context)]

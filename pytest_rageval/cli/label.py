@@ -44,5 +44,7 @@ def label(
     labels = [file.label_of(index) for index in file.questions]
     yes, no = labels.count(True), labels.count(False)
     typer.echo(f"{name}: {yes + no} of {len(labels)} rows are labelled ({yes} yes, {no} no).")
+    if len(labels) < size:
+        typer.echo("The run has no more to offer; name other runs for a larger sample.")
     other = "" if config == DEFAULT_CONFIG else f" --config {shlex.quote(str(config))}"
     typer.echo(f"Next: rageval calibrate {shlex.quote(name)}{other}")

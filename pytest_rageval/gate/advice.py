@@ -48,7 +48,7 @@ def advise(run: Run, gates: Sequence[GateResult], levels: AdviceConfig) -> str:
         return (
             f"Start with {failed[0].gate.id}: the scores at hand don't say which stage is at fault."
         )
-    if unclear := sum(result.diagnosis == "undetermined" for result in run.results):
+    if unclear := sum(r.diagnosis == "undetermined" for r in run.results if r.scores):
         return f"The scores at hand can't vouch for {plural(unclear, 'case')}, nor name a cause."
     unmeasured = any(result.status == "error" for result in gates)
     return "No case shows a fault" + (": see the gates' own reasons." if unmeasured else ".")
