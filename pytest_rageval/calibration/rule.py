@@ -29,9 +29,8 @@ def check_agreement(gate: Gate, items: Sequence[Judged], flags: str) -> GateResu
             )
             findings.append(Finding("failed", "min", message))
     statuses = {finding.status for finding in findings}
-    scored, errors = (
-        sum(len(getattr(a, kind)) for a in agreements) for kind in ("scored", "errors")
-    )
+    scored = sum(len(agreement.scored) for agreement in agreements)
+    errors = sum(len(agreement.errors) for agreement in agreements)
     return GateResult(
         gate,
         "failed" if "failed" in statuses else "error" if findings else "passed",
@@ -46,8 +45,8 @@ def check_agreement(gate: Gate, items: Sequence[Judged], flags: str) -> GateResu
 
 def _unmeasured(gate: Gate, agreements: Sequence[Agreement]) -> Iterator[Finding]:
     shortages = [agreement.shortage for agreement in agreements if agreement.shortage]
-    for shortage in shortages if agreements else ["too few labels: no row has a judged metric's"]:
-        yield Finding("error", "labels", f"{shortage}. Add more: rageval label")
+    for shortage in shortages if agreements else ["too few labels: there are none to judge"]:
+        yield Finding("error", "labels", f"{shortage}. Add more: rageval label --size N")
     errors = [item for agreement in agreements for item in agreement.errors]
     # Errors within the limit may still have taken every label of one answer.
     blind = any(a.errors and a.balanced_accuracy is None for a in agreements)

@@ -22,23 +22,25 @@ from pytest_rageval.files.rows import read_rows
 from pytest_rageval.files.spreadsheet import MAX_CELL, cell_text
 from pytest_rageval.metrics.base import Attempt, Metric, Pending, Unscorable
 from pytest_rageval.model import Case, Place, Question, Response, Result, Run
-from pytest_rageval.store.runs import find_run, kept_runs, read_run
+from pytest_rageval.store.runs import find_run, read_run
 
 Row = dict[str, Any]
 
-DEFAULT_NAME = "labels.jsonl"
+DEFAULT_NAME, DEFAULT_SIZE = "labels.jsonl", 50
 
 
 def is_spreadsheet(path: Path) -> bool:
     return path.suffix.lower() in (".xlsx", ".csv", ".tsv")
 
 
-def question_about(
-    metric: Metric, case: Case, response: Response, refused: bool
+def _question(
+    metric: Metric, case: Case, response: Response | None, refused: bool
 ) -> Question | None:
     """What the judge would be asked; None where it would not be, as about a refusal."""
+    if response is None or not metric.reads(case):
+        return None
     try:
-        part = metric.score(Attempt(case, response, refused, {})) if metric.reads(case) else None
+        part = metric.score(Attempt(case, response, refused, {}))
     except Unscorable:
         return None
     return part.question if isinstance(part, Pending) else None
@@ -63,18 +65,11 @@ class LabelFile:
     def add_sample(self, runs: Iterable[Run], size: int) -> None:
         """Fill the file up to `size` rows, with nothing in them of a verdict or of a run."""
         held = set(self.questions.values())
-        fresh = {
-            fingerprint(question, 5): (result, question)
-            for run in runs
-            for result in run.results
-            if result.response
-            and (
-                question := question_about(
-                    self.metric, result.case, result.response, result.refused
-                )
-            )
-            and question not in held
-        }
+        fresh = {}
+        for result in (result for run in runs for result in run.results):
+            asked = _question(self.metric, result.case, result.response, result.refused)
+            if asked and asked not in held:
+                fresh[fingerprint(asked, 5)] = (result, asked)
         # By fingerprint: a shuffle that ignores the scores, and is the same each time.
         chosen = sorted(fresh)[: max(size - len(self.questions), 0)]
         rows = [_row(name, *fresh[name]) for name in chosen]
@@ -99,7 +94,7 @@ class LabelFile:
     def _read(self) -> None:
         exists = self.path.exists()
         self._rows: list[Labelled] = load_labels(self._config, [self.path]).rows if exists else []
-        asked = (question_about(self.metric, r.case, r.response, r.refused) for r in self._rows)
+        asked = (_question(self.metric, r.case, r.response, r.refused) for r in self._rows)
         # By the row's index in the file.
         self.questions = {index: question for index, question in enumerate(asked) if question}
 
@@ -145,7 +140,7 @@ def _row(name: str, result: Result, question: Question) -> Row:
 
 
 def open_sample(
-    config: Config, path: Path | None, metric: str, runs: Sequence[str], size: int
+    config: Config, path: Path | None, metric: str, runs: Sequence[str], size: int | None
 ) -> LabelFile:
     """The label file, filled up from the runs. By default it is the one that `labels:` names."""
     metrics = judged_metrics(config)
@@ -155,10 +150,10 @@ def open_sample(
         )
     named = [source for source in config.settings.labels or () if not glob.has_magic(source.name)]
     file = LabelFile(path or next(iter(named), config.root / DEFAULT_NAME), metrics[metric], config)
-    # Work that was begun goes on even when the runs that it came from are gone.
-    is_gone = file.questions and list(runs) == ["last"] and not kept_runs(config)
-    if len(file.questions) < size and not is_gone:
-        file.add_sample([read_run(find_run(config, name)) for name in runs], size)
+    # Asked for nothing new, it goes on with the rows that it has, and needs no run.
+    size = size or (DEFAULT_SIZE if runs or not file.questions else 0)
+    if len(file.questions) < size:
+        file.add_sample([read_run(find_run(config, name)) for name in runs or ["last"]], size)
     if not file.questions:
         fix = "Run the gate with a system that returns answers and the passages' text."
         raise usage_error(f"the run has no response on which {metric} is judged", fix)

@@ -19,13 +19,12 @@ def recorded_responses(config: Config) -> list[Response]:
     for path in reversed(kept_runs(config)):
         with suppress(InputError):
             return [result.response for result in read_run(path).results if result.response]
-    system = _system(config)
-    traces = (
-        load_traces(system.replay, config.settings.columns).traces
-        if system and system.replay
-        else []
-    )
-    return [trace.response for trace in traces if trace.response]
+    if (system := _system(config)) and system.replay:
+        # Traces are often recorded later, and the gate itself reports on them.
+        with suppress(InputError):
+            traces = load_traces(system.replay, config.settings.columns).traces
+            return [trace.response for trace in traces if trace.response]
+    return []
 
 
 def own_passages(config: Config, responses: Sequence[Response]) -> tuple[list[str], str]:

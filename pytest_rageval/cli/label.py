@@ -16,7 +16,9 @@ def label(
         list[str] | None, typer.Argument(help="Kept runs to sample; by default the last.")
     ] = None,
     out: Annotated[Path | None, typer.Option("--out", "-o", help=_OUT)] = None,
-    size: Annotated[int, typer.Option(min=1, help="How many rows the file should have.")] = 50,
+    size: Annotated[
+        int | None, typer.Option(min=1, help="How many rows the file should have; 50 at first.")
+    ] = None,
     metric: Annotated[str, typer.Option(help="The judged metric to label for.")] = "faithfulness",
     config: ConfigOption = DEFAULT_CONFIG,
 ) -> None:
@@ -29,7 +31,7 @@ def label(
     from pytest_rageval.files.paths import shown
     from pytest_rageval.text.normalize import printable
 
-    file = open_sample(load_config(config), out, metric, runs or ["last"], size)
+    file = open_sample(load_config(config), out, metric, runs or (), size)
     name = printable(shown(file.path))
     if is_spreadsheet(file.path):
         file.add_column()
@@ -44,7 +46,9 @@ def label(
     labels = [file.label_of(index) for index in file.questions]
     yes, no = labels.count(True), labels.count(False)
     typer.echo(f"{name}: {yes + no} of {len(labels)} rows are labelled ({yes} yes, {no} no).")
-    if len(labels) < size:
+    if size and len(labels) < size:
         typer.echo("The run has no more to offer; name other runs for a larger sample.")
+    elif not file.waiting:
+        typer.echo("A larger --size adds more.")
     other = "" if config == DEFAULT_CONFIG else f" --config {shlex.quote(str(config))}"
     typer.echo(f"Next: rageval calibrate {shlex.quote(name)}{other}")

@@ -47,6 +47,7 @@ class LabelCheck:
 
     def restore(self, shared: list[dict[str, Any]]) -> None:
         """Take in what another process has judged."""
+        self.load()  # for its warnings, which only this process can report
         self.judged = [Judged(**item) for item in shared]
 
     def verdict(self, gate: Gate, session: "JudgeSession", judge: JudgeRecord | None) -> GateResult:

@@ -28,8 +28,6 @@ def test_labels_are_saved_as_they_are_given_and_the_work_resumes(project, judge)
 
     first = project.cli("label", "--size", 5, stdin="y\nwhat\nn\nb\nyes\ns\n")
     sample = saved(project)
-    for run in (project.path / ".rageval" / "runs").iterdir():
-        run.unlink()
     second = project.cli("label", stdin="n\nq\n")
 
     assert first.status == second.status == 0
@@ -108,6 +106,19 @@ def test_another_metric_shows_what_that_metric_reads(project, judge):
     assert "Expected: Office" in outcome.output and "Passage" not in outcome.output
     assert [row["labels"] for row in saved(project, "mine.jsonl")] == [{"answer_grade": 1}] * 4
     assert "answer_grade: 4 labels" in calibrated.output
+
+
+def test_a_prompt_of_your_own_is_labelled_as_the_judge_sees_it(project, judge):
+    record(project, judge, 2)
+    own = {"polite": {"prompt": "Is this polite? {answer}", "labels": ["polite", "rude"]}}
+    project.config({"metric": "polite"}, metrics=own, **judge.settings)
+
+    outcome = project.cli("label", "--metric", "polite", stdin="y\nn\n")
+    calibrated = project.cli("calibrate", "labels.jsonl")
+
+    assert "Prompt: Is this polite? Office 0 opens at nine." in outcome.output
+    assert "polite: 2 labels (1 yes, 1 no)" in calibrated.output
+    assert "label no, judge yes (1.00)" in calibrated.output
 
 
 def test_a_spreadsheet_gains_a_column_for_a_second_metric(project, judge):
