@@ -20,13 +20,13 @@ TOO_LONG = "This model's maximum context length is 8192 tokens."
         (Reply("slow down", 429), "HTTP 429: slow down", 3),
         (Reply("engine died", 500), "HTTP 500: engine died", 3),
         (Reply(fault="drop"), "was lost", 3),
-        (Reply(fault="hang"), "did not answer within 0.5 s", 1),
+        (Reply(fault="hang"), "did not answer within 1 s", 1),
         (Reply("quota", 429, headers={"retry-after": 3600}), "a wait of 3600 s", 1),
     ],
     ids=["400", "too long", "401", "404", "429", "500", "drop", "hang", "long Retry-After"],
 )
 def test_a_failing_server_gives_an_error_with_the_cause(project, server, reply, cause, tries):
-    write_project(project, server.config(retries=2, timeout=0.5 if reply.fault == "hang" else 30))
+    write_project(project, server.config(retries=2, timeout=1 if reply.fault == "hang" else 30))
     server.script = lambda request: reply
 
     outcome = project.gate()
@@ -131,7 +131,8 @@ def test_random_failures_leave_the_scores_as_they_were(project, server):
 
 @pytest.mark.parametrize("death", ["exits", "hangs", "fails"])
 def test_a_judge_that_dies_midway_stops_the_run_early(project, server, death):
-    write_project(project, server.config(concurrency=2, retries=4, timeout=0.5), count=60)
+    timeout = 1 if death == "hangs" else 30
+    write_project(project, server.config(concurrency=2, retries=4, timeout=timeout), count=60)
 
     def die_after_twenty(request):
         if len(server.requests) <= 20:

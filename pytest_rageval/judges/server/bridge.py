@@ -35,7 +35,8 @@ class Model(InstructorBaseRagasLLM):  # type: ignore[misc]
         if self.error is not None:
             raise self.error
         try:
-            reply = await self._chat.ask(ragas_call(prompt, response_model), self._rank)
+            call = ragas_call(prompt, response_model)
+            reply = await self._chat.ask(call, self._rank, len(self.replies))
         except Exception as error:
             self.error = error
             raise

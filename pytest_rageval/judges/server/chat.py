@@ -52,7 +52,11 @@ class Chat:
         self._record = record
         self._replies: dict[str, asyncio.Task[Any]] = {}
 
-    async def ask(self, call: Call[T], rank: int) -> T:
+    async def ask(self, call: Call[T], rank: int, step: int = 0) -> T:
+        """`rank` is the question's place in line, and `step` counts its earlier calls."""
+        # Later calls trail two rounds behind. Verdicts still arrive steadily, and the run doesn't
+        # end with the last questions' calls going one by one through an empty server.
+        rank += 2 * step * self._pool.width
         key = call_key(self._identity, call)
         if key not in self._replies:
             if (cached := self._cache.get(key, call.read)) is not None:

@@ -77,11 +77,15 @@ class Pool:
                     raise
             finally:
                 server.in_flight -= 1
-                # Later, so that this question's next call can claim its place in the queue.
-                asyncio.get_running_loop().call_later(0.001, self._dispatch)
+                self._dispatch()
             if server.down is None:
                 await asyncio.sleep(delay(attempt))
         raise AssertionError("unreachable")
+
+    @property
+    def width(self) -> int:
+        """How many requests may be in flight just now."""
+        return sum(server.limit.value for server in self.servers)
 
     def quote(self, text: str) -> str:
         for server in self.servers:
