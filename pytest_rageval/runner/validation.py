@@ -5,11 +5,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pytest_rageval.calibration.judging import questions_for
+from pytest_rageval.calibration.labels import judged_metrics, load_labels
 from pytest_rageval.cases.columns import placed
 from pytest_rageval.cases.consistency import contradictions, repeated_questions
 from pytest_rageval.cases.load import load_cases
 from pytest_rageval.cases.records import FileMapping
 from pytest_rageval.cases.traces import EXTRAS, load_traces
+from pytest_rageval.config.agreement import AgreementGate
 from pytest_rageval.config.http import HttpConfig
 from pytest_rageval.config.load import Config, read_config
 from pytest_rageval.config.systems import SystemConfig
@@ -107,6 +110,11 @@ def _forbids_its_answer(case: Case) -> Iterator[Problem]:
 def _check_gates(config: Config, cases: list[Case], findings: Findings) -> None:
     tags = {tag for case in cases for tag in case.tags}
     for gate in config.gates:
+        if isinstance(gate, AgreementGate):
+            with findings.collecting():
+                labels = questions_for(load_labels(config).rows, judged_metrics(config))
+                findings.gates[gate.id] = len(labels)
+            continue
         count = sum(1 for case in cases if gate.covers(case) and gate.metric.reads(case))
         findings.gates[gate.id] = count
         if gate.rules.tag and gate.rules.tag not in tags:
