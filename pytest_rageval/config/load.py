@@ -60,8 +60,8 @@ class Config:
     @property
     def corpus(self) -> list[Path]:
         """The documents, where they are known."""
-        system = self.systems[self.system].value if self.system is not None else None
-        reference = system.reference if system else None
+        system = self.system_section()
+        reference = system.value.reference if system and system.value else None
         return self.settings.corpus or (reference.corpus if reference else [])
 
     @property
@@ -81,11 +81,16 @@ class Config:
         return self.judges[name].use()
 
     def system_settings(self, name: str | None = None) -> SystemConfig | None:
+        """For asking the system, so its variables must be set."""
+        section = self.system_section(name)
+        return section.use() if section else None
+
+    def system_section(self, name: str | None = None) -> Checked[SystemConfig] | None:
         name = self.system if name is None else name
         if name is not None and name not in self.systems:
             fix = suggest(name, filter(None, self.systems))
             raise usage_error(f"unknown system {name!r}", fix, self.source.place(("systems",)))
-        return None if name is None else self.systems[name].use()
+        return None if name is None else self.systems[name]
 
     def metric(self, name: str) -> Metric:
         metric = self.own_metrics.get(name) or find_metric(name, self.settings.evidence)

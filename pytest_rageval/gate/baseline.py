@@ -67,7 +67,11 @@ def baseline_of(run: Run, metrics: Mapping[str, Metric], origin: str = "") -> Ba
 def updated(old: Baseline, run: Run, metrics: Mapping[str, Metric]) -> Baseline:
     """The baseline with the run's scores in it. All that didn't run stays as it was."""
     identity = run.judge.identity if run.judge else ""
-    slots = {name: (slot_of(metric, identity), metric) for name, metric in metrics.items()}
+    slots = {
+        name: (slot_of(metric, identity), metric)
+        for name, metric in metrics.items()
+        if identity or not metric.judged
+    }
     entries = dict(old.entries)
     for result in run.results:
         went_wrong = result.error or any(score.error for score in result.scores.values())

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,10 @@ class Application:
         # The gates that this process checked, by id.
         self.checked: dict[str, GateResult] = {}
 
+    @cached_property
+    def _cases_by_id(self) -> dict[str, Case]:
+        return {case.id: case for case in self.evaluation.project.selected}
+
     @property
     def path(self) -> Path:
         return self.config.path
@@ -47,9 +52,7 @@ class Application:
 
     def response(self, case: Case, request: pytest.FixtureRequest) -> Response:
         with self._working(request):
-            self.evaluation.respond(
-                [c for c in self.evaluation.project.selected if c.id == case.id]
-            )
+            self.evaluation.respond([self._cases_by_id[case.id]])
         result = self.evaluation.results[case.id]
         if result.response is None:
             pytest.fail(printable(f"the system gave no response: {result.error}"), pytrace=False)

@@ -1,11 +1,11 @@
 """The end of a gated run: its outcome, reports and exit status."""
 
 from collections.abc import Generator
-from contextlib import suppress
 
 import pytest
 
 from pytest_rageval.config.gates import Gate
+from pytest_rageval.errors import InputError
 from pytest_rageval.gate.result import (
     EXIT_BAD_INPUT,
     EXIT_STATUS,
@@ -16,8 +16,8 @@ from pytest_rageval.gate.result import (
 )
 from pytest_rageval.plugin.application import Application
 from pytest_rageval.plugin.items import STATUS_PROPERTY
-from pytest_rageval.plugin.options import is_dry_run, report_paths
-from pytest_rageval.reports.files import write_reports
+from pytest_rageval.plugin.options import config_paths, is_dry_run, report_paths
+from pytest_rageval.reports.files import clear_reports, write_reports
 from pytest_rageval.reports.github import publish
 from pytest_rageval.reports.terminal import summary_lines, summary_title
 from pytest_rageval.runner.conclude import conclude
@@ -47,11 +47,11 @@ class Verdict:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
-        # A run that ends early must not leave the last run's report to be read as its own.
-        for path in () if is_dry_run(self.config) else report_paths(self.config).values():
-            with suppress(OSError):
-                if path.is_file():
-                    path.resolve().unlink()
+        if not is_dry_run(self.config):
+            try:
+                clear_reports(report_paths(self.config), config_paths(self.config))
+            except InputError as error:
+                raise pytest.UsageError(str(error)) from None
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         file = report.nodeid.partition("::")[0]

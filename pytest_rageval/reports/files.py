@@ -1,12 +1,17 @@
 """Writing the reports that were asked for."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
+from pytest_rageval.config.load import read_config
+from pytest_rageval.errors import InputError, usage_error
 from pytest_rageval.files.atomic import write_atomically
 from pytest_rageval.files.memory import collector_paused
+from pytest_rageval.files.paths import is_among, shown
 from pytest_rageval.gate.result import Outcome
+from pytest_rageval.model import Place
 
 # Each is a module of this package with `render(outcomes) -> str | bytes`, imported on use.
 FORMATS = {
@@ -15,6 +20,7 @@ FORMATS = {
     "html": "html",
     "csv": "csv_report",
 }
+_NEVER_A_REPORT = (".py", ".yaml", ".yml", ".jsonl", ".xlsx")
 
 
 @collector_paused()
@@ -28,3 +34,28 @@ def write_reports(outcomes: list[Outcome], paths: Mapping[str, Path]) -> list[st
         except OSError as error:
             failures.append(f"the {name} report could not be written to {path}: {error}")
     return failures
+
+
+def clear_reports(paths: Mapping[str, Path], configs: Sequence[Path]) -> None:
+    """Delete the last run's reports, so that a run which ends early leaves none to be misread.
+
+    Refuses a path that is one of the project's own files, as in `--rag-csv cases.csv`.
+    """
+    existing = {name: path for name, path in paths.items() if path.is_file()}
+    inputs = [path for config in configs for path in _inputs(config)] if existing else []
+    for name, path in existing.items():
+        if path.suffix in _NEVER_A_REPORT or is_among(path, inputs):
+            message = f"the {name} report would overwrite this file"
+            raise usage_error(message, f"Name another, such as report.{name}.", Place(shown(path)))
+    for path in existing.values():
+        with suppress(OSError):
+            path.resolve().unlink()
+
+
+def _inputs(path: Path) -> list[Path]:
+    with suppress(InputError):
+        if config := read_config(path)[0]:
+            settings = config.settings
+            files = [*config.cases, *config.replays, *config.corpus, *(settings.labels or ())]
+            return [path, settings.baseline, *files]
+    return [path]

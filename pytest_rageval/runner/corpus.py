@@ -15,7 +15,8 @@ def corpus_check(project: Project) -> Callable[[Case], list[str]]:
 
     @cache
     def index() -> CorpusIndex | None:
-        system = config.system_settings(project.options.system)
+        section = config.system_section(project.options.system)
+        system = section.value if section else None
         reference = system.reference if system and not config.settings.corpus else None
         sources = reference.corpus if reference else config.settings.corpus
         if not sources:

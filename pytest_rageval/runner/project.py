@@ -93,7 +93,7 @@ def open_project(path: Path, options: Options) -> Project:
     selected = attempt(_select, config, cases, options) if found else None
     working = attempt(read_baseline, settings.baseline)
     named = attempt(read_other_baseline, options.baseline, config) if options.baseline else None
-    system = attempt(config.system_settings, options.system)
+    system = attempt(config.system_section, options.system)
     if options.judge and options.judge not in config.judges:
         message = f"unknown judge {options.judge!r}"
         problems.append(
@@ -101,7 +101,7 @@ def open_project(path: Path, options: Options) -> Project:
                 config.source.place(("judges",)), "", message, suggest(options.judge, config.judges)
             )
         )
-    if problems and system and system.replay:
+    if problems and system and system.value and system.value.replay:
         attempt(open_system, config, cases, Progress(), options.system)
     if problems or found is None or selected is None:
         raise InputError(*(placed(problem, config.source) for problem in problems))

@@ -88,3 +88,12 @@ def test_merging_refuses_shards_from_two_judges(project, judge):
     outcome = merged(project, first, run_shards(project, 2, prefix="later")[1])
     assert outcome.status == 4
     assert "its judge is not" in outcome.output
+
+
+def test_merging_needs_none_of_the_systems_variables(project, monkeypatch):
+    monkeypatch.setenv("TRACES", "traces.jsonl")
+    build(project, *GATES, tags=TAGS, missed=(5,), system={"replay": "${TRACES}"})
+    files = run_shards(project, 2)
+    monkeypatch.delenv("TRACES")
+    assert merged(project, *files).status == 0
+    assert project.gate().status == 4

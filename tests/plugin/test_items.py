@@ -138,6 +138,25 @@ def test_a_run_that_ends_early_leaves_no_old_report(gated):
     assert not (gated.path / "report.json").exists()
 
 
+@pytest.mark.parametrize("name", ["thresholds.yaml", "questions.csv", "tests/test_own.py"])
+def test_a_report_never_overwrites_the_projects_own_files(gated, name):
+    gated.write("questions.csv", "id,query\nc0,question 0\n")
+    gated.config({"metric": "refusal_accuracy"}, cases="*.csv")
+    before = (gated.path / name).read_bytes()
+    outcome = gated.pytest("--rag-gate", "--rag-csv", name)
+    assert outcome.status == 4
+    assert "would overwrite" in outcome.output
+    assert (gated.path / name).read_bytes() == before
+
+
+def test_skipped_gates_keep_their_reason_under_xdist(gated):
+    gated.config(*GATES, {"metric": "answer_match"})
+    alone = gated.gate("--rag-retrieval-only")
+    assert "--rag-retrieval-only" in alone.report["incomplete"][0]
+    spread = gated.gate("--rag-retrieval-only", "-n", "2", fresh=True)
+    assert (spread.status, spread.report["gates"]) == (0, alone.report["gates"])
+
+
 def test_a_report_that_cant_be_written_is_not_a_pass(gated):
     outcome = gated.pytest("--rag-gate", "--rag-json=cases.jsonl/report.json")
     assert outcome.status == 75
