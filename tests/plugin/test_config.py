@@ -13,10 +13,16 @@ def gates(*lines):
 
 BAD = [
     (HEAD + GATE + "basline: b.jsonl", ":5: basline: unknown key. Did you mean 'baseline'?"),
-    (gates("{metric: recal@10}"), ":4: gates[0].metric: unknown metric 'recal@10'. Did you mean 'recall@10'?"),
+    (
+        gates("{metric: recal@10}"),
+        ":4: gates[0].metric: unknown metric 'recal@10'. Did you mean 'recall@10'?",
+    ),
     (gates("{metric: recall@0}"), "unknown metric"),
     (gates("{metric: recall}"), "Did you mean 'recall@5'?"),
-    (gates("{metric: mrr@5, maxdrop: 1}"), "gates[0].maxdrop: unknown key. Did you mean 'max_drop'?"),
+    (
+        gates("{metric: mrr@5, maxdrop: 1}"),
+        "gates[0].maxdrop: unknown key. Did you mean 'max_drop'?",
+    ),
     (gates("{metric: mrr@5, min: 85}"), "Write 0.85 for 85%."),
     (gates("{metric: mrr@5, min: high}"), "gates[0].min: got 'high'. Write a number."),
     (gates("{metric: mrr@5, min: }"), "gates[0].min: has no value"),
@@ -29,19 +35,34 @@ BAD = [
     (gates("{metric: mrr@5, judge: gpu}"), "unknown judge 'gpu'"),
     (gates("{min: 0.5}"), "gates[0].metric: missing"),
     (gates("recall@5"), "Write a mapping"),
-    (gates("{metric: mrr@5}", "{metric: MRR@5, min: 0.1}"), ":5: gates[1]: the gate on line 4 also"),
+    (
+        gates("{metric: mrr@5}", "{metric: MRR@5, min: 0.1}"),
+        ":5: gates[1]: the gate on line 4 also",
+    ),
     (gates("{metric: faithfulness}"), "no judge is chosen"),
     (HEAD + "gates: []", "gates: is empty"),
     (GATE, "cases: missing"),
     ("", "holds no settings"),
     (HEAD + GATE + "version: 2", "Upgrade pytest-rageval"),
-    (HEAD + GATE + "judges:\n  j: {kind: vlm}", ":6: judges.j.kind: unknown kind 'vlm'. Did you mean 'vllm'?"),
-    (HEAD + GATE + "judges:\n  j: {kind: local, modle: x}", "judges.j.modle: unknown key. Did you mean 'model'?"),
-    (GATE + "cases: cases.jsonl\nsystem:\n  reference: {corpus: x, topk: 1}", "Did you mean 'top_k'?"),
+    (
+        HEAD + GATE + "judges:\n  j: {kind: vlm}",
+        ":6: judges.j.kind: unknown kind 'vlm'. Did you mean 'vllm'?",
+    ),
+    (
+        HEAD + GATE + "judges:\n  j: {kind: local, modle: x}",
+        "judges.j.modle: unknown key. Did you mean 'model'?",
+    ),
+    (
+        GATE + "cases: cases.jsonl\nsystem:\n  reference: {corpus: x, topk: 1}",
+        "Did you mean 'top_k'?",
+    ),
     (GATE + "cases: cases.jsonl\nsystem: app:ask", "Write `system: {python: app:ask}`"),
     (GATE + "cases: case.jsonl\nsystem: {replay: traces.jsonl}", "Did you mean 'cases.jsonl'?"),
-    (HEAD + GATE + "metrics:\n  m: {prompt: 'Is {anser} ok?', labels: [a, b]}", "Did you mean 'answer'?"),
-]  # fmt: skip
+    (
+        HEAD + GATE + "metrics:\n  m: {prompt: 'Is {anser} ok?', labels: [a, b]}",
+        "Did you mean 'answer'?",
+    ),
+]
 
 
 @pytest.mark.parametrize(("text", "says"), BAD, ids=[says for _, says in BAD])
