@@ -102,7 +102,7 @@ def _value(tokens: list[str]) -> Decimal:
     parts: list[Decimal] = []
     for token in tokens:
         if scale := _SCALES.get(token):
-            smaller = []
+            smaller: list[Decimal] = []
             # The part just before a large scale is its factor even when larger: "1500 thousand".
             while parts and (parts[-1] < scale or (scale > 100 and not smaller)):
                 smaller.append(parts.pop())

@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from pytest_rageval.config.local_judge import LocalJudgeConfig
-from pytest_rageval.errors import JudgeError
+from pytest_rageval.errors import JudgeError, require_extra
 from pytest_rageval.judges.base import Deliver, Identity
 from pytest_rageval.judges.models import model_revision
 from pytest_rageval.model import JudgeRecord, Question
 from pytest_rageval.progress import Progress
 
 # Raise it with any change that moves scores: claims, evidence, signals or weights.
-METHOD = 1
+METHOD = 2
 
 _MODEL_FOR = {
     "faithfulness": ("model",),
@@ -22,7 +22,7 @@ _MODEL_FOR = {
     "answer_correctness": ("model", "embeddings"),
     "answer_similarity": ("embeddings",),
     "context_relevance": ("reranker",),
-    "answer_relevancy": ("reranker",),
+    "answer_relevancy": ("reranker", "embeddings"),
 }
 
 
@@ -49,6 +49,7 @@ class LocalJudge:
         return len(questions)
 
     def judge(self, questions: Sequence[Question], deliver: Deliver) -> None:
+        require_extra("sentence_transformers", "local", "The embedded judge")
         # A fully cached run never gets here, and is spared these imports.
         from pytest_rageval.judges.local.scoring import Scorer
 

@@ -1,6 +1,6 @@
 """The metrics that rest on checking one text's claims against another text."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from pytest_rageval.errors import JudgeError
 from pytest_rageval.judges.local import questions
@@ -13,11 +13,12 @@ _FACTS, _SIMILARITY = 0.75, 0.25
 
 
 def faithfulness(question: Question, read: Read) -> Verdict:
-    return _supported(question.answer, question, read)
+    """Half the mean and half the weakest claim, so that length can't hide one invention."""
+    return _supported(question.answer, question, read, _mean_and_weakest)
 
 
 def context_recall(question: Question, read: Read) -> Verdict:
-    return _supported(question.reference, question, read)
+    return _supported(question.reference, question, read, score)
 
 
 def context_precision(question: Question, read: Read) -> Verdict:
@@ -72,10 +73,16 @@ def answer_grade(question: Question, read: Read) -> Verdict:
     return best
 
 
-def _supported(text: str, question: Question, read: Read) -> Verdict:
+def _mean_and_weakest(findings: Sequence[Finding]) -> float:
+    return (score(findings) + min(finding.credit for finding in findings)) / 2
+
+
+def _supported(
+    text: str, question: Question, read: Read, total: Callable[[Sequence[Finding]], float]
+) -> Verdict:
     if not (findings := check(text, question.query, Sources(question.contexts), read)):
         return Verdict(None, reason="the text states nothing to check")
-    return Verdict(score(findings), [finding.as_claim() for finding in findings])
+    return Verdict(total(findings), [finding.as_claim() for finding in findings])
 
 
 def _stated_in(source: str, text: str, query: str, read: Read) -> list[Finding]:

@@ -5,6 +5,7 @@ Overlap can't see these, and an entailment model misses some of them in a long s
 
 from collections.abc import Sequence
 from difflib import SequenceMatcher
+from os.path import commonprefix
 from typing import NamedTuple
 
 from pytest_rageval.judges.local.words import Kind, Word, content
@@ -41,10 +42,27 @@ def edits(claim: Sequence[Word], evidence: Sequence[Word]) -> Edits:
         elif not after:
             theirs = theirs[: len(ours)]
         if after and before + after >= _ANCHOR and max(len(ours), len(theirs)) <= _MAX_NEGATION_GAP:
-            negation |= _denies(ours) != _denies(theirs) and _alike(ours, theirs)
+            negation |= denies(ours) != denies(theirs) and _alike(ours, theirs)
         if ours:
             differences.append((ours, theirs, before, after))
     return Edits(sum(agreeing) / max(len(claim), 1), negation, _swapped(differences, len(claim)))
+
+
+def one_change(claim: Sequence[Word], sentence: Sequence[Word]) -> bool:
+    """Whether the claim is the whole sentence, with one short stretch replaced by another."""
+    ours, theirs = _stems(claim), _stems(sentence)
+    start = len(commonprefix([ours, theirs]))
+    end = len(commonprefix([ours[start:][::-1], theirs[start:][::-1]]))
+    stretches = claim[start : len(claim) - end], sentence[start : len(sentence) - end]
+    return start + end >= _ANCHOR and all(
+        # One Chinese character for another is mostly a variant of the same word.
+        len("".join(content(stretch))) > 1 and len(stretch) <= min(_MAX_SWAP, start + end)
+        for stretch in stretches
+    )
+
+
+def denies(sequence: Sequence[Word]) -> bool:
+    return any(word.kind == "negation" for word in sequence)
 
 
 def displaced(claim: Sequence[Word], sentences: Sequence[Sequence[Word]], kind: Kind) -> str:
@@ -101,10 +119,6 @@ def _around(sequence: Sequence[Word], at: int) -> set[str]:
 
 def _stems(sequence: Sequence[Word]) -> list[str]:
     return [word.stem for word in sequence]
-
-
-def _denies(sequence: Sequence[Word]) -> bool:
-    return any(word.kind == "negation" for word in sequence)
 
 
 def _alike(ours: Sequence[Word], theirs: Sequence[Word]) -> bool:

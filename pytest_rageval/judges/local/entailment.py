@@ -33,7 +33,7 @@ class Entailment:
         tokenizer = self._encoder.tokenizer
         inputs = tokenizer(premise, hypothesis, return_tensors="pt", verbose=False)
         if inputs["input_ids"].shape[1] > min(tokenizer.model_max_length, _MAX_TOKENS):
-            if len(tokenizer.tokenize(premise)) <= _MIN_PREMISE_TOKENS:
+            if len(tokenizer(premise, verbose=False)["input_ids"]) <= _MIN_PREMISE_TOKENS:
                 raise JudgeError(f"a claim is too long for {self._name} to read")
             # Two overlapping parts, rather than a cut.
             part = len(premise) * 3 // 5

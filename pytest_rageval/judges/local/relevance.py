@@ -1,19 +1,29 @@
-"""The metrics that a reranker or embeddings give: is this about that?"""
+"""The metrics that a reranker and embeddings give: is this about that?"""
 
+from functools import lru_cache
 from typing import Any
 
 from pytest_rageval.config.local_judge import LocalJudgeConfig
 from pytest_rageval.judges.local import questions
+from pytest_rageval.judges.local.signals import chance
 from pytest_rageval.judges.local.words import pieces
 from pytest_rageval.judges.models import load_cross_encoder, load_embedder
 from pytest_rageval.model import Question, Verdict
 
-_QUERY_TOKENS = 100
+_QUERY_TOKENS = 80
 _TEXT_TOKENS = 220
+# Sizes are estimates, so a piece is kept well inside what the model reads.
+_FILL = 0.6
+_VECTORS_KEPT = 1024
 
 
 def context_relevance(question: Question, settings: LocalJudgeConfig) -> Verdict:
-    chances = [_answers(question, context, settings) for context in question.contexts]
+    chances = [
+        max(
+            chance("relevant_context", context_signals(q, text, settings)) for q in _asked(question)
+        )
+        for text in question.contexts
+    ]
     best = max(chances, default=0.0)
     if best < 0.5:
         return Verdict(best, reason="no passage is about the question")
@@ -21,17 +31,38 @@ def context_relevance(question: Question, settings: LocalJudgeConfig) -> Verdict
 
 
 def answer_relevancy(question: Question, settings: LocalJudgeConfig) -> Verdict:
-    answer = question.answer.strip()
-    if questions.is_fragment(answer):
-        if questions.asks_amount(question.query) and questions.yes_or_no(answer) is not None:
+    lines = question.answer.strip().splitlines()
+    if all(questions.is_fragment(line) or questions.as_field(line) for line in lines):
+        if questions.asks_amount(question.query) and questions.yes_or_no(lines[0]) is not None:
             return Verdict(0.0, reason="the question asks for an amount")
-        return Verdict(1.0, reason="too short to have a topic of its own")
-    chance = _answers(question, answer, settings)
-    return Verdict(chance, reason="" if chance >= 0.5 else "the answer is about something else")
+        if len(lines) == 1 or all(map(questions.as_field, lines)):
+            return Verdict(1.0, reason="too short to have a topic of its own")
+    best = max(
+        chance("relevant_answer", answer_signals(query, question.answer, settings))
+        for query in _asked(question)
+    )
+    return Verdict(best, reason="" if best >= 0.5 else "the answer is about something else")
 
 
 def answer_similarity(question: Question, settings: LocalJudgeConfig) -> Verdict:
     return Verdict(similarity(question.answer, question.reference, settings))
+
+
+def context_signals(query: str, text: str, settings: LocalJudgeConfig) -> dict[str, float]:
+    """The reranker's logit for the part of the text that fits the query best."""
+    import torch
+
+    pairs = [(q, part) for q in pieces(query, _QUERY_TOKENS) for part in pieces(text, _TEXT_TOKENS)]
+    logits = load_cross_encoder(settings.reranker, settings.device).predict(
+        pairs, batch_size=1, activation_fn=torch.nn.Identity(), show_progress_bar=False
+    )
+    return {"reranked": float(logits.max())}
+
+
+def answer_signals(query: str, answer: str, settings: LocalJudgeConfig) -> dict[str, float]:
+    return context_signals(query, answer, settings) | {
+        "similarity": similarity(query, answer, settings)
+    }
 
 
 def similarity(one: str, other: str, settings: LocalJudgeConfig) -> float:
@@ -40,31 +71,18 @@ def similarity(one: str, other: str, settings: LocalJudgeConfig) -> float:
     return min(max(float(_embed(one, embedder) @ _embed(other, embedder)), 0.0), 1.0)
 
 
+@lru_cache(_VECTORS_KEPT)
 def _embed(text: str, embedder: Any) -> Any:
     """A text too long for the model is the mean of its pieces, each embedded alone."""
-    parts = pieces(text, int((embedder.max_seq_length or 512) * 0.6))
+    parts = pieces(text, int((embedder.max_seq_length or 512) * _FILL))
     vectors = embedder.encode(
         parts, batch_size=1, normalize_embeddings=True, show_progress_bar=False
     )
-    total = sum(vector * max(len(part), 1) for vector, part in zip(vectors, parts, strict=True))
+    total = [len(part) + 1 for part in parts] @ vectors
     return total / (total @ total) ** 0.5
 
 
-def _answers(question: Question, text: str, settings: LocalJudgeConfig) -> float:
-    """How likely the best part of the text is to answer the query, alone or as a follow-up."""
+def _asked(question: Question) -> list[str]:
+    """The query alone, and as a follow-up to the user's last turn."""
     earlier = [content for role, content in question.history if role == "user"]
-    queries = [question.query, *(f"{turn} {question.query}" for turn in earlier[-1:])]
-    reranker = load_cross_encoder(settings.reranker, settings.device)
-    pairs = [
-        (asked, part)
-        for query in queries
-        for asked in pieces(query, _QUERY_TOKENS)
-        for part in pieces(text, _TEXT_TOKENS)
-    ]
-    import torch
-
-    return float(
-        reranker.predict(
-            pairs, batch_size=1, show_progress_bar=False, activation_fn=torch.nn.Sigmoid()
-        ).max()
-    )
+    return [question.query, *(f"{turn} {question.query}" for turn in earlier[-1:])]

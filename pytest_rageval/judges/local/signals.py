@@ -5,9 +5,10 @@ from collections.abc import Container, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from pytest_rageval.judges.local.edits import displaced, edits
+from pytest_rageval.judges.local.edits import denies, displaced, edits, one_change
 from pytest_rageval.judges.local.entailment import Reading
 from pytest_rageval.judges.local.evidence import Evidence, Sources, Term, terms
+from pytest_rageval.judges.local.weights import WEIGHTS
 from pytest_rageval.judges.local.words import Word, content
 
 # Past this, the model's certainty says nothing more.
@@ -18,6 +19,16 @@ class Signals(NamedTuple):
     values: dict[str, float]
     # The likeliest reason, should the claim turn out unsupported.
     doubt: str
+
+
+def chance(name: str, values: dict[str, float]) -> float:
+    """What the named set of weights makes of the signals."""
+    values = values | {"bias": 1.0}
+    return logistic(sum(weight * values[signal] for signal, weight in WEIGHTS[name].items()))
+
+
+def logistic(logit: float) -> float:
+    return (1 + math.tanh(logit / 2)) / 2
 
 
 def sentence_signals(
@@ -34,10 +45,11 @@ def sentence_signals(
     other_number = displaced(claim, sentences, "number")
     other_name = displaced(claim, sentences, "name")
     changes = edits(claim, evidence.words)
+    changed_once = any(one_change(claim, sentence.words) for sentence in evidence.sentences)
     values = _model_signals(reading) | {
         "words_found": 1 - len(new) / max(len(stems), 1),
         "words_near": _share(stems, near),
-        "pairs_found": _share(list(pairwise(stems)) or stems, asked | sources.counts.keys()),
+        "pairs_found": _share(list(pairwise(stems)) or stems, sources.counts),
         "new_words": math.log1p(len({word.stem for word in new})),
         "copied": changes.copied,
         "new_number": bool(new_number),
@@ -46,6 +58,9 @@ def sentence_signals(
         "other_name": bool(other_name),
         "negation": changes.negation,
         "swapped": bool(changes.swapped),
+        # A synonym is one change too, so it counts as far as the model has doubts.
+        "one_change": changed_once * (1 - reading.entailed),
+        "new_denial": denies(claim) and not denies(evidence.closest.words),
     }
     if other := other_number or other_name:
         doubt = f'the passage has something else in the place of "{other}"'
@@ -53,6 +68,8 @@ def sentence_signals(
         doubt = "the passage says the opposite"
     elif absent := new_number or new_name:
         doubt = f'no passage has "{absent}"'
+    elif changes.swapped:
+        doubt = f'the passage has something else in the place of "{changes.swapped}"'
     else:
         doubt = _model_doubt(reading)
     return Signals(values, doubt)

@@ -1,21 +1,28 @@
 """How well passages support each claim of a text."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from pytest_rageval.judges.local import questions
 from pytest_rageval.judges.local.entailment import Reading
 from pytest_rageval.judges.local.evidence import EVIDENCE_TOKENS, Sources
-from pytest_rageval.judges.local.signals import Signals, fragment_signals, sentence_signals
-from pytest_rageval.judges.local.weights import WEIGHTS
-from pytest_rageval.judges.local.words import content, is_chinese, pieces, words
+from pytest_rageval.judges.local.signals import (
+    Signals,
+    chance,
+    fragment_signals,
+    logistic,
+    sentence_signals,
+)
+from pytest_rageval.judges.local.words import content, is_chinese, pieces, size, words
 from pytest_rageval.model import Claim
 from pytest_rageval.text.claims import split_claims
 
 CLAIM_TOKENS = 120
 # A claim earns nothing below the first chance of being supported, and full credit above the second.
 _NO_CREDIT, _FULL_CREDIT = 0.1, 0.9
+# A short claim in other words shares little with its source. There, a model this sure is believed.
+_SHORT_TOKENS = 22
+_SURE_LOGIT = 3.5
 _NO_SUPPORT = "no passage says this"
 
 Read = Callable[[str, str], Reading]
@@ -45,6 +52,7 @@ class Finding:
 
 
 def score(findings: Sequence[Finding]) -> float:
+    """The share of the claims that are supported, each by its credit."""
     return sum(finding.credit for finding in findings) / len(findings)
 
 
@@ -61,11 +69,6 @@ def check(text: str, question: str, sources: Sources, read: Read) -> list[Findin
         _check_claim(claim, question, sources, read, direct=not index)
         for index, claim in enumerate(claims)
     ]
-
-
-def chance(expert: str, signals: Signals) -> float:
-    values = signals.values | {"bias": 1.0}
-    return 1 / (1 + math.exp(-sum(w * values[name] for name, w in WEIGHTS[expert].items())))
 
 
 def _check_claim(claim: str, question: str, sources: Sources, read: Read, direct: bool) -> Finding:
@@ -93,8 +96,13 @@ def _sentence(claim: str, question: str, sources: Sources, read: Read) -> Findin
         return Finding(claim, 1.0, passage=copied.passage)
     evidence = sources.evidence(stated, asked)
     signals = sentence_signals(stated, asked, sources, evidence, read(evidence.text, claim))
-    grounded = chance("chinese" if is_chinese(claim) else "english", signals)
-    supported = min(grounded, chance("unchanged", signals))
+    grounded = chance("chinese" if is_chinese(claim) else "english", signals.values)
+    if (
+        size(claim) <= _SHORT_TOKENS
+        and not signals.values["new_number"] + signals.values["new_name"]
+    ):
+        grounded = max(grounded, logistic(signals.values["entailed"] - _SURE_LOGIT))
+    supported = min(grounded, chance("unchanged", signals.values))
     passage = evidence.passage_about(stated)
     return Finding(claim, supported, signals.doubt, passage, signals)
 
@@ -106,7 +114,7 @@ def _fragment(claim: str, statement: str, question: str, sources: Sources, read:
     evidence = sources.evidence(stated, asked)
     signals = fragment_signals(stated, asked, evidence, read(evidence.text, statement))
     passage = evidence.passage_about([*stated, *asked])
-    return Finding(claim, chance("fragment", signals), signals.doubt, passage, signals)
+    return Finding(claim, chance("fragment", signals.values), signals.doubt, passage, signals)
 
 
 def _field(

@@ -1,0 +1,136 @@
+"""Fit the embedded judge's weights, and write them to judges/local/weights.py.
+
+    python benchmarks/judge_fit.py ../shared/data
+
+Each set of weights is one logistic regression, with the classes weighted equally. Only
+rows whose source is not held out take part. Raise METHOD in judges/local when the weights change.
+"""
+
+import argparse
+import subprocess
+import sys
+from collections.abc import Iterable, Iterator
+from difflib import SequenceMatcher
+from pathlib import Path
+
+import diskcache
+from judge_data import Row, changed_sentences, labelled, on_and_off_topic, short_answers
+from sklearn.linear_model import LogisticRegression
+
+from pytest_rageval.config.local_judge import LocalJudgeConfig
+from pytest_rageval.judges.local import relevance, weights
+from pytest_rageval.judges.local.entailment import Entailment
+from pytest_rageval.judges.local.evidence import Sources
+from pytest_rageval.judges.local.support import Read, check
+from pytest_rageval.judges.local.words import content, words
+
+SETTINGS = LocalJudgeConfig(kind="local", device="cpu")
+OVERLAP = ["words_found", "pairs_found", "new_words", "copied"]
+SIGNALS = {
+    "english": ["entailed", *OVERLAP, "new_number"],
+    "chinese": ["entailed", "contradicted", *OVERLAP],
+    "unchanged": [
+        *("entailed", "contradicted", "copied", "new_number", "new_name"),
+        *("other_number", "other_name", "negation", "swapped", "one_change", "new_denial"),
+    ],
+    "fragment": ["entailed", "words_near", "question_near", "new_number"],
+    "relevant_answer": ["reranked", "similarity"],
+    "relevant_context": ["reranked"],
+}
+# Added to the bias. Most claims are true, so equal classes would raise too many false alarms.
+LENIENCY = {"english": 0.6, "fragment": 0.7, "relevant_answer": 0.7}
+# Multiplies all weights. These are nearly yes or no: what probably passes should lose no credit.
+SHARPNESS = {"unchanged": 2.5, "fragment": 2.5}
+# The inverse of the L2 penalty.
+FREEDOM = 3.0
+# A cosine's range is narrow beside a logit's, so the same penalty would silence it.
+RELEVANCE_FREEDOM = 300.0
+MARKED_WORDS = 4
+
+Example = tuple[dict[str, float], bool]
+
+
+def examples(rows: Iterable[Row], read: Read) -> Iterator[Example]:
+    for row in rows:
+        if row.held_out:
+            continue
+        findings = check(row.answer, row.query, Sources(row.contexts), read)
+        spans = row.meta.get("unsupported_spans")
+        for finding in findings:
+            # Without spans, it is unknown which of several claims makes a row unfaithful.
+            if finding.signals and (row.faithful or spans or len(findings) == 1):
+                supported = not _marked(finding.text, spans) if spans else row.faithful
+                yield finding.signals.values, supported
+
+
+def _marked(claim: str, spans: list[str]) -> bool:
+    """Whether the claim overlaps a span that RAGTruth's annotators marked as unsupported."""
+    stated = content(words(claim))
+    for span in filter(None, (content(words(span)) for span in spans)):
+        shared = SequenceMatcher(None, span, stated, autojunk=False).find_longest_match().size
+        if shared >= min(MARKED_WORDS, len(span), len(stated)):
+            return True
+    return False
+
+
+def fit(name: str, found: list[Example]) -> dict[str, float]:
+    # A fragment has other signals than a sentence, and either can turn up in any data set.
+    found = [(values, label) for values, label in found if values.keys() >= set(SIGNALS[name])]
+    freedom = RELEVANCE_FREEDOM if name.startswith("relevant") else FREEDOM
+    model = LogisticRegression(C=freedom, class_weight="balanced", max_iter=1000).fit(
+        [[values[signal] for signal in SIGNALS[name]] for values, _ in found],
+        [label for _, label in found],
+    )
+    print(f"{name}: {len(found)} claims, {sum(label for _, label in found)} supported")
+    fitted = {"bias": model.intercept_[0] + LENIENCY.get(name, 0)}
+    fitted |= dict(zip(SIGNALS[name], model.coef_[0], strict=True))
+    return {
+        signal: round(float(weight) * SHARPNESS.get(name, 1), 2)
+        for signal, weight in fitted.items()
+    }
+
+
+def fit_all(data: Path, read: Read, kept: diskcache.Cache) -> dict[str, dict[str, float]]:
+    english = list(examples(labelled(data, "ragtruth-qa"), read))
+    chinese = list(examples(labelled(data, "citecheck-zh"), read))
+    changed = [row for rows in changed_sentences(data).values() for row in rows]
+    short = short_answers(data / "xquad-en") + short_answers(data / "xquad-zh")
+    topical = [row for row in on_and_off_topic(data) if not row.held_out]
+    answer_signals = kept.memoize()(relevance.answer_signals)
+    context_signals = kept.memoize()(relevance.context_signals)
+    supported = [example for example in english + chinese if example[1]]
+    found = {
+        "english": english,
+        "chinese": chinese,
+        "unchanged": supported + list(examples(changed, read)),
+        "fragment": list(examples(short, read)),
+        "relevant_answer": [
+            (answer_signals(row.query, row.answer, SETTINGS), row.faithful) for row in topical
+        ],
+        "relevant_context": [
+            (context_signals(row.query, row.contexts[0], SETTINGS), row.faithful) for row in topical
+        ],
+    }
+    return {name: fit(name, found[name]) for name in SIGNALS}
+
+
+def write(fitted: dict[str, dict[str, float]]) -> None:
+    Path(weights.__file__).write_text(
+        f'"""{weights.__doc__}"""\n\nWEIGHTS: dict[str, dict[str, float]] = {fitted}\n'
+    )
+    subprocess.run([sys.executable, "-m", "ruff", "format", "-q", weights.__file__], check=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path, help="the folder that holds labelled/ and xquad-en/")
+    parser.add_argument("--work", type=Path, default=Path(".rageval/judge-fit"))
+    options = parser.parse_args()
+    # With the model's outputs kept, fitting again takes seconds.
+    with diskcache.Cache(options.work) as kept:
+        read = kept.memoize(name=SETTINGS.model)(Entailment(SETTINGS.model, "cpu").read)
+        write(fit_all(options.data, read, kept))
+
+
+if __name__ == "__main__":
+    main()
