@@ -5,7 +5,6 @@ Overlap can't see these, and an entailment model misses some of them in a long s
 
 from collections.abc import Sequence
 from difflib import SequenceMatcher
-from os.path import commonprefix
 from typing import NamedTuple
 
 from pytest_rageval.judges.local.words import Kind, Word, content
@@ -51,8 +50,8 @@ def edits(claim: Sequence[Word], evidence: Sequence[Word]) -> Edits:
 def one_change(claim: Sequence[Word], sentence: Sequence[Word]) -> bool:
     """Whether the claim is the whole sentence, with one short stretch replaced by another."""
     ours, theirs = _stems(claim), _stems(sentence)
-    start = len(commonprefix([ours, theirs]))
-    end = len(commonprefix([ours[start:][::-1], theirs[start:][::-1]]))
+    start = _common_start(ours, theirs)
+    end = _common_start(ours[start:][::-1], theirs[start:][::-1])
     stretches = claim[start : len(claim) - end], sentence[start : len(sentence) - end]
     return start + end >= _ANCHOR and all(
         # One Chinese character for another is mostly a variant of the same word.
@@ -115,6 +114,11 @@ def _similar_surroundings(ours: Sequence[Word], at: int, theirs: Sequence[Word],
 
 def _around(sequence: Sequence[Word], at: int) -> set[str]:
     return {*content(sequence[:at])[-_ANCHOR:], *content(sequence[at + 1 :])[:_ANCHOR]}
+
+
+def _common_start(ours: list[str], theirs: list[str]) -> int:
+    shortest = min(len(ours), len(theirs))
+    return next((at for at in range(shortest) if ours[at] != theirs[at]), shortest)
 
 
 def _stems(sequence: Sequence[Word]) -> list[str]:
