@@ -9,6 +9,8 @@ import sys
 from pathlib import Path
 
 os.environ |= {"RAGAS_DO_NOT_TRACK": "true", "DEEPEVAL_TELEMETRY_OPT_OUT": "1"}
+# So that a busy machine slows DeepEval down rather than ends its run.
+os.environ["DEEPEVAL_DISABLE_TIMEOUTS"] = "1"
 
 
 def with_ragas(rows, url, concurrency):
@@ -40,7 +42,7 @@ def with_deepeval(rows, url, concurrency):
     from deepeval.models import LocalModel
     from deepeval.test_case import LLMTestCase
 
-    model = LocalModel("judge", base_url=url, api_key="none")
+    model = LocalModel("judge", base_url=url, api_key="none", timeout=600)
     result = evaluate(
         [LLMTestCase(input=q, actual_output=a, retrieval_context=c) for q, a, c in rows],
         # Its summary of the reasons would be a fourth call for each case.
