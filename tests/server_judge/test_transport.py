@@ -78,6 +78,13 @@ def test_the_server_and_model_are_checked_before_any_call(project, server, chang
     assert cause in outcome.output
 
 
+def test_a_server_that_hangs_on_the_check_gets_the_judges_timeout(project, server):
+    write_project(project, server.config(timeout=0.3))
+    server.routes["/v1/models"] = Reply(fault="hang")
+
+    assert "did not answer within 0.3 s" in error_of(project.gate())
+
+
 def test_no_secret_reaches_the_output_or_a_file(project, server, monkeypatch):
     monkeypatch.setenv("KEY", "sk-secret-key")
     monkeypatch.setenv("URL", server.url.replace("//", "//user:secret-word@"))

@@ -19,6 +19,9 @@ from pytest_rageval.errors import JudgeError, JudgeUnreachable
 from pytest_rageval.files.jsondata import dumps
 from pytest_rageval.text.normalize import one_line
 
+# So that a cached run doesn't wait out a reply's timeout on a host that is switched off.
+CONNECT_SECONDS = 10.0
+
 Trouble = Literal["refused", "broken", "busy", "timeout"]
 
 
@@ -84,7 +87,7 @@ class Connection:
             problem = f"{self.url} did not answer within {timeout:g} s"
             fix = "If the server is only slow, raise the judge's timeout."
             raise Transient(f"{problem}. {fix}", "timeout") from None
-        except httpx.ConnectError as error:
+        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
             problem = f"nothing answers at {self.url} ({self.quote(_root_cause(error))})"
             raise Transient(f"{problem}. Start the server, or fix url.", "refused") from None
         except (httpx.HTTPError, httpx.InvalidURL, OSError) as error:
@@ -112,7 +115,7 @@ class Connection:
     def _new_client(self) -> httpx.AsyncClient:
         return httpx.AsyncClient(
             headers=self._headers,
-            timeout=None,
+            timeout=httpx.Timeout(None, connect=CONNECT_SECONDS),
             verify=_certificates(self.url.startswith("https")),
             trust_env=not self._direct,
         )
@@ -145,6 +148,8 @@ def _certificates(needed: bool) -> ssl.SSLContext:
 
 
 def _root_cause(error: BaseException) -> str:
+    if isinstance(error, httpx.ConnectTimeout):
+        return f"no connection in {CONNECT_SECONDS:g} s"
     while deeper := error.__cause__ or error.__context__:
         error = deeper
     if isinstance(error, ConnectionError) and error.errno:

@@ -8,7 +8,7 @@ from typing import Any
 from pytest_rageval.errors import JudgeError, suggest
 from pytest_rageval.judges.server.connection import Connection, Rejected
 
-CHECK_SECONDS = 10.0
+METRICS_SECONDS = 10.0
 # Offline, vLLM reports a Hugging Face model by its folder in the download cache.
 _SNAPSHOT = re.compile(r"models--([^/]+?)--([^/]+)/snapshots/[0-9a-f]+/?$")
 
@@ -26,7 +26,7 @@ class Served:
 
 
 async def find_served(connection: Connection, name: str, timeout: float) -> Served:
-    timeout = min(timeout, CHECK_SECONDS)
+    # The whole timeout: a busy llama.cpp queues even this behind its other requests.
     listing = (await connection.json(f"{connection.url}/models", timeout)).get("data")
     models = {
         str(entry["id"]): entry
@@ -76,7 +76,7 @@ def _file_name(path: str) -> str:
 async def prefix_cache_counts(connection: Connection) -> tuple[float, float] | None:
     """How many prompt tokens vLLM has found in its prefix cache, and how many it looked up."""
     try:
-        text = (await connection.send(f"{connection.root}/metrics", CHECK_SECONDS)).text
+        text = (await connection.send(f"{connection.root}/metrics", METRICS_SECONDS)).text
         hits, queries = (
             sum(map(float, re.findall(rf"(?m)^vllm:prefix_cache_{name}_total\b.* (\S+)$", text)))
             for name in ("hits", "queries")
