@@ -199,3 +199,14 @@ def test_a_damaged_record_of_calibrations_stops_nothing(project, build):
     assert calibration(project.gate()).startswith("none")
     project.cli("calibrate")
     assert calibration(project.gate()).startswith("balanced accuracy 1.00")
+
+
+def test_validate_checks_the_labels_without_the_judge(project, judge, build):
+    build(rows())
+    sound = project.cli("validate")
+    build([rows()[0] | {"contexts": []}])
+    broken = project.cli("validate")
+
+    assert sound.status == 0, sound.output
+    assert broken.status == 4 and "the row has no `contexts`" in broken.output
+    assert not judge.requests
