@@ -22,7 +22,7 @@ from pytest_rageval.judges.local import relevance, weights
 from pytest_rageval.judges.local.entailment import Entailment
 from pytest_rageval.judges.local.evidence import Sources
 from pytest_rageval.judges.local.support import Read, check
-from pytest_rageval.judges.local.words import content, words
+from pytest_rageval.text.words import content, words
 
 SETTINGS = LocalJudgeConfig(kind="local", device="cpu")
 OVERLAP = ["words_found", "pairs_found", "new_words", "copied"]

@@ -1,5 +1,7 @@
 """The errors that users are meant to read."""
 
+import shlex
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -65,8 +67,11 @@ def suggest(name: str, valid: Iterable[str]) -> str:
     return f"Use one of: {', '.join(names)}." if names else "None is defined."
 
 
+def install_command(extra: str) -> str:
+    # This very interpreter has the package, so its pip won't look the name up on an index.
+    return f"{shlex.quote(sys.executable)} -m pip install 'pytest-rageval[{extra}]'"
+
+
 def require_extra(module: str, extra: str, purpose: str) -> None:
     if find_spec(module) is None:
-        raise usage_error(
-            f"{purpose} needs the [{extra}] extra", f"Run: pip install 'pytest-rageval[{extra}]'"
-        )
+        raise usage_error(f"{purpose} needs the [{extra}] extra", f"Run: {install_command(extra)}")

@@ -72,8 +72,6 @@ app.command()(check_judge.check_judge)
 app.command()(audit.audit)
 app.command()(serve.serve)
 app.add_typer(cache.app, name="cache")
-
-
 app.command()(merge.merge)
 
 

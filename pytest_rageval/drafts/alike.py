@@ -5,10 +5,10 @@ import re
 from collections import defaultdict
 
 from pytest_rageval.files.jsondata import fingerprint
-from pytest_rageval.judges.local.words import content, words
 from pytest_rageval.model import Case
 from pytest_rageval.text.normalize import squash
 from pytest_rageval.text.tokens import is_cjk
+from pytest_rageval.text.words import content, words
 
 # A question may add this little to another and still be the same one: one word to six.
 SHARED = 0.85

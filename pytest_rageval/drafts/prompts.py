@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from pytest_rageval.drafts import material
 from pytest_rageval.drafts.material import Excerpt, Job
-from pytest_rageval.judges.local.words import is_chinese
 from pytest_rageval.judges.server.calls import Call, Schema, object_of
+from pytest_rageval.text.words import is_chinese
 
 LONGEST_QUESTION = 240
 LONGEST_ANSWER = 400

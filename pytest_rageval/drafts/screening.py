@@ -8,9 +8,9 @@ from pytest_rageval.drafts import material
 from pytest_rageval.drafts.alike import held, terms
 from pytest_rageval.drafts.material import FEWEST_TERMS, Excerpt, Job
 from pytest_rageval.drafts.prompts import LONGEST_ANSWER, LONGEST_QUESTION, Written
-from pytest_rageval.judges.local.words import words
 from pytest_rageval.text.normalize import squash
 from pytest_rageval.text.phrases import mentions
+from pytest_rageval.text.words import words
 
 # A paraphrase may take at most this share of its terms from its quote.
 PARAPHRASE_OVERLAP = 0.5

@@ -42,12 +42,12 @@ def import_callable(target: str, root: Path, place: Place, field: str) -> Callab
 
 def _prefer(root: Path) -> None:
     # Two applications may each have an `app.py`; the second must not be given the first's.
-    for other in _roots - {root}:
-        for name, module in list(sys.modules.items()):
-            top = name.partition(".")[0]
+    others = _roots - {root}
+    ours = {entry.stem for entry in root.iterdir()} if others else set()
+    for name, module in list(sys.modules.items()):
+        if (top := name.partition(".")[0]) in ours:
             file = Path(getattr(module, "__dict__", {}).get("__file__") or "")
-            from_other = file == other / f"{top}.py" or file.is_relative_to(other / top)
-            if from_other and ((root / f"{top}.py").exists() or (root / top).is_dir()):
+            if any(file == o / f"{top}.py" or file.is_relative_to(o / top) for o in others):
                 del sys.modules[name]
     _roots.add(root)
     if sys.path[:1] != [str(root)]:

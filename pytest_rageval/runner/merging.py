@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from pytest_rageval.cases.codec import case_to_dict
 from pytest_rageval.config.load import load_config
@@ -109,9 +110,10 @@ def _one_judge(shards: Sequence[Shard]) -> JudgeRecord | None:
     records = [shard.run.judge for shard in shards if shard.run.judge]
     if not records:
         return None
+    costs: dict[str, Any] = {c: sum(getattr(r, c) for r in records) for c in JUDGE_COSTS}
     return replace(
         max(records, key=lambda record: record.identity),
         verified=all(record.verified for record in records),
         notes=list(dict.fromkeys(note for record in records for note in record.notes)),
-        **{cost: sum(getattr(record, cost) for record in records) for cost in JUDGE_COSTS},
+        **costs,
     )

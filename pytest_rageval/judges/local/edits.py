@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from pytest_rageval.judges.local.words import Kind, Word, content
+from pytest_rageval.text.words import Kind, Word, content
 
 # How many words around a spot have to agree for it to be the same spot in both texts.
 _ANCHOR = 3

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from pytest_rageval.judges.local.words import Word, content, is_chinese, pieces, size, words
 from pytest_rageval.text.claims import plain
 from pytest_rageval.text.normalize import squash
 from pytest_rageval.text.sentences import split_sentences
+from pytest_rageval.text.words import Word, content, is_chinese, pieces, size, words
 
 EVIDENCE_TOKENS = 130
 _SENTENCE_TOKENS = 160

@@ -2,7 +2,7 @@
 
 import re
 
-from pytest_rageval.judges.local.words import is_chinese, words
+from pytest_rageval.text.words import is_chinese, words
 
 _YES = re.compile(
     r"(?:yes|yeah|yep|correct|true|是的?|对的?|可以的?|有的?|能|会|需要|允许)\W*", re.I

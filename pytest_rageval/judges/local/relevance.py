@@ -6,9 +6,9 @@ from typing import Any
 from pytest_rageval.config.local_judge import LocalJudgeConfig
 from pytest_rageval.judges.local import questions
 from pytest_rageval.judges.local.signals import chance
-from pytest_rageval.judges.local.words import pieces
 from pytest_rageval.judges.models import load_cross_encoder, load_embedder
 from pytest_rageval.model import Question, Verdict
+from pytest_rageval.text.words import pieces
 
 _QUERY_TOKENS = 80
 _TEXT_TOKENS = 220

@@ -9,7 +9,7 @@ from pytest_rageval.judges.local.edits import denies, displaced, edits, one_chan
 from pytest_rageval.judges.local.entailment import Reading
 from pytest_rageval.judges.local.evidence import Evidence, Sources, Term, terms
 from pytest_rageval.judges.local.weights import WEIGHTS
-from pytest_rageval.judges.local.words import Word, content
+from pytest_rageval.text.words import Word, content
 
 # Past this, the model's certainty says nothing more.
 _SUREST = 0.002

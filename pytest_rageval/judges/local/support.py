@@ -13,9 +13,9 @@ from pytest_rageval.judges.local.signals import (
     logistic,
     sentence_signals,
 )
-from pytest_rageval.judges.local.words import content, is_chinese, pieces, size, words
 from pytest_rageval.model import Claim
 from pytest_rageval.text.claims import split_claims
+from pytest_rageval.text.words import content, is_chinese, pieces, size, words
 
 CLAIM_TOKENS = 120
 # A claim earns nothing below the first chance of being supported, and full credit above the second.

@@ -16,7 +16,7 @@ from urllib.parse import urlsplit
 import httpx
 
 from pytest_rageval.config.judges import ServerJudgeConfig
-from pytest_rageval.errors import JudgeError, usage_error
+from pytest_rageval.errors import JudgeError, install_command, usage_error
 from pytest_rageval.judges.server.connection import is_loopback
 from pytest_rageval.progress import LOG_EVERY_SECONDS, Progress
 from pytest_rageval.text.normalize import one_line
@@ -112,7 +112,7 @@ def _start(launch: Launch, folder: Path, log: Path) -> subprocess.Popen[bytes]:
         except OSError as error:
             raise usage_error(
                 f"{launch.command[0]} can't be started: {error.strerror}",
-                "Run: pip install 'pytest-rageval[vllm]', or set the judge's serve.command to a "
+                f"Run: {install_command('vllm')}, or set the judge's serve.command to a "
                 "vLLM in another environment.",
             ) from None
 
