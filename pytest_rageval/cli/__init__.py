@@ -24,6 +24,7 @@ from pytest_rageval.cli import (
     suggest,
     validate,
 )
+from pytest_rageval.cli.options import WithArguments
 from pytest_rageval.errors import InputError, JudgeError
 from pytest_rageval.text.normalize import printable
 
@@ -61,18 +62,18 @@ app.command()(validate.validate)
 app.command()(doctor.doctor)
 app.command()(suggest.suggest)
 app.command()(schema.schema)
-app.command()(compare.compare)
+app.command(cls=WithArguments)(compare.compare)
 app.add_typer(cases.app, name="cases")
-app.command()(explain.explain)
-app.command()(diff.diff)
+app.command(cls=WithArguments)(explain.explain)
+app.command(cls=WithArguments)(diff.diff)
 app.add_typer(baseline.app, name="baseline")
-app.command()(label.label)
-app.command()(calibrate.calibrate)
+app.command(cls=WithArguments)(label.label)
+app.command(cls=WithArguments)(calibrate.calibrate)
 app.command()(check_judge.check_judge)
-app.command()(audit.audit)
-app.command()(serve.serve)
+app.command(cls=WithArguments)(audit.audit)
+app.command(cls=WithArguments)(serve.serve)
 app.add_typer(cache.app, name="cache")
-app.command()(merge.merge)
+app.command(cls=WithArguments)(merge.merge)
 
 
 def main() -> None:

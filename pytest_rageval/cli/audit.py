@@ -16,7 +16,7 @@ def audit(
     ] = False,
     config: ConfigOption = DEFAULT_CONFIG,
 ) -> None:
-    """Plant known faults in a kept run, and show which of them the gates would catch."""
+    """Plant faults in a kept run, and show which the gates catch."""
     from pytest_rageval.audit.auditing import audit_run
     from pytest_rageval.audit.report import audit_lines
     from pytest_rageval.gate.result import EXIT_STATUS

@@ -4,21 +4,22 @@ from typing import Annotated
 
 import typer
 
-from pytest_rageval.cli.options import DEFAULT_CONFIG, ConfigOption, JudgeOption
+from pytest_rageval.cli.options import DEFAULT_CONFIG, ConfigOption, JudgeOption, WithArguments
 from pytest_rageval.text.normalize import printable
 
 app = typer.Typer(help="Carry the baseline over to another judge.", no_args_is_help=True)
 
 
-@app.command()
+@app.command(cls=WithArguments)
 def rejudge(
     run: Annotated[str, typer.Argument(help="A kept run: last, previous, its id or its file.")],
     judge: JudgeOption = None,
     config: ConfigOption = DEFAULT_CONFIG,
 ) -> None:
-    """Rescore the run that the baseline was made from, and add this judge's scores to it.
+    """Add another judge's scores to the baseline.
 
-    The system is not called, and the other judges' scores stay.
+    It rescores the run that the baseline was made from. The system is not called, and the other
+    judges' scores stay.
     """
     from pytest_rageval.gate.result import EXIT_STATUS
     from pytest_rageval.progress import Progress

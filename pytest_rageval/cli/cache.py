@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from pytest_rageval.cli.options import DEFAULT_CONFIG, ConfigOption
+from pytest_rageval.cli.options import DEFAULT_CONFIG, ConfigOption, WithArguments
 
 app = typer.Typer(help="Show, prune, export and import the cache.", no_args_is_help=True)
 
@@ -39,7 +39,10 @@ def show(config: ConfigOption = DEFAULT_CONFIG) -> None:
 @app.command()
 def prune(
     days: Annotated[
-        int, typer.Option(min=0, max=36500, help="Keep what was used this recently. 0 keeps none.")
+        int,
+        typer.Option(
+            metavar="N", min=0, max=36500, help="Keep what was used this recently. 0 keeps none."
+        ),
     ] = 30,
     config: ConfigOption = DEFAULT_CONFIG,
 ) -> None:
@@ -50,7 +53,7 @@ def prune(
     typer.echo(f"Removed {removed:,} entries and kept {kept:,}.")
 
 
-@app.command()
+@app.command(cls=WithArguments)
 def export(
     file: Annotated[Path, typer.Argument(help="The JSONL file to write.")],
     config: ConfigOption = DEFAULT_CONFIG,
@@ -61,7 +64,7 @@ def export(
     typer.echo(f"Exported {upkeep.export(_directory(config), file):,} entries to {file}.")
 
 
-@app.command("import")
+@app.command("import", cls=WithArguments)
 def import_(
     files: Annotated[list[Path], typer.Argument(help="Files from `rageval cache export`.")],
     config: ConfigOption = DEFAULT_CONFIG,

@@ -13,9 +13,12 @@ def calibrate(
         list[Path] | None, typer.Argument(help="Label files; by default the config's `labels`.")
     ] = None,
     judge: Annotated[
-        list[str] | None, typer.Option(help="One of the config's `judges`; may be repeated.")
+        list[str] | None,
+        typer.Option(metavar="NAME", help="One of the config's `judges`; may be repeated."),
     ] = None,
-    show: Annotated[int, typer.Option(min=0, help="How many disagreements to print.")] = 10,
+    show: Annotated[
+        int, typer.Option(metavar="N", min=0, help="How many disagreements to print.")
+    ] = 10,
     config: ConfigOption = DEFAULT_CONFIG,
 ) -> None:
     """Measure how well a judge agrees with people's labels."""

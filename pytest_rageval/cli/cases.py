@@ -7,7 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pytest_rageval.cli.options import DEFAULT_CONFIG, ConfigOption, JudgeOption, SystemOption
+from pytest_rageval.cli.options import (
+    DEFAULT_CONFIG,
+    ConfigOption,
+    JudgeOption,
+    SystemOption,
+    WithArguments,
+)
 from pytest_rageval.errors import InputError, usage_error
 from pytest_rageval.text.normalize import one_line
 
@@ -18,7 +24,8 @@ app = typer.Typer(help="Generate, promote, review and anchor cases.", no_args_is
 
 Paths = list[Path] | None
 ToOption = Annotated[
-    Path | None, typer.Option(help="The file for the drafts. Default: one that `cases` reads.")
+    Path | None,
+    typer.Option(metavar="PATH", help="The file for the drafts. Default: one that `cases` reads."),
 ]
 _DECISIONS = {"a": "accepted", "r": "rejected"}
 _PROMPTED = (
@@ -30,19 +37,22 @@ _PROMPTED = (
 )
 
 
-@app.command()
+@app.command(cls=WithArguments)
 def generate(
     corpus: Annotated[
         Paths, typer.Argument(help="Folders, files or globs. Default: the config's corpus.")
     ] = None,
     count: Annotated[
         int,
-        typer.Option(min=1, max=100_000, help="Generated cases in all, earlier runs' included."),
+        typer.Option(
+            metavar="N", min=1, max=100_000, help="Generated cases in all, earlier runs' included."
+        ),
     ] = 50,
     mix: Annotated[
         str | None,
         typer.Option(
-            help="Default: fact=4,paraphrase=2,cross-document=1,version=1,unanswerable=2."
+            metavar="KIND=N,...",
+            help="Default: fact=4,paraphrase=2,cross-document=1,version=1,unanswerable=2.",
         ),
     ] = None,
     to: ToOption = None,
@@ -73,19 +83,25 @@ def generate(
         raise typer.Exit(75)
 
 
-@app.command()
+@app.command(cls=WithArguments)
 def promote(
     logs: Annotated[
         Paths, typer.Argument(help="Traces or tables of questions, or .txt with one a line.")
     ] = None,
     run: Annotated[
-        str | None, typer.Option(help="Take a run's worst cases: its id, file or config.")
+        str | None,
+        typer.Option(
+            "--run", metavar="RUN", help="Take a run's worst cases: its id, file or config."
+        ),
     ] = None,
-    count: Annotated[int, typer.Option(min=1, help="The most drafts to add.")] = 50,
+    count: Annotated[int, typer.Option(metavar="N", min=1, help="The most drafts to add.")] = 50,
     to: ToOption = None,
     config: ConfigOption = DEFAULT_CONFIG,
 ) -> None:
-    """Draft cases from logged questions, the most asked first, or from a run's worst cases."""
+    """Draft cases from logged questions, or a run's worst cases.
+
+    A log's most asked questions come first.
+    """
     from pytest_rageval.config.load import load_config
     from pytest_rageval.drafts import promoting
     from pytest_rageval.drafts.stock import Stock
@@ -101,7 +117,7 @@ def promote(
     _say([*promoting.promote(found, stock, count, by_frequency=not run), *stock.summary()])
 
 
-@app.command()
+@app.command(cls=WithArguments)
 def review(
     ids: Annotated[list[str] | None, typer.Argument(help="Default: every draft.")] = None,
     accept: Annotated[bool, typer.Option("--accept", help="Accept the named cases.")] = False,
@@ -113,7 +129,10 @@ def review(
     show: Annotated[bool, typer.Option("--list", help="Only print them.")] = False,
     config: ConfigOption = DEFAULT_CONFIG,
 ) -> None:
-    """Accept, edit or reject drafts: one by one, or by id with no questions asked."""
+    """Accept, edit or reject drafts.
+
+    It goes through them one by one, or by id with no questions asked.
+    """
     from pytest_rageval.config.load import load_config
     from pytest_rageval.drafts.reviewing import Review, describe, parse_settings
 

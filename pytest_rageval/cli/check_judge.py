@@ -9,10 +9,13 @@ from pytest_rageval.cli.options import DEFAULT_CONFIG, ConfigOption, JudgeOption
 
 def check_judge(
     judge: JudgeOption = None,
-    size: Annotated[int, typer.Option(min=10, help="How many sentences to try.")] = 30,
+    size: Annotated[int, typer.Option(metavar="N", min=10, help="How many sentences to try.")] = 30,
     config: ConfigOption = DEFAULT_CONFIG,
 ) -> None:
-    """Try a judge, with no labels, on your own sentences as they are and with a fact changed."""
+    """Try a judge on your own sentences, with no labels.
+
+    Each is judged as it is, and with a fact changed.
+    """
     from pytest_rageval.config.load import load_config
     from pytest_rageval.gate.result import EXIT_STATUS
     from pytest_rageval.reports.calibration import trial_lines

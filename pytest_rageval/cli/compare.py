@@ -18,19 +18,30 @@ def compare(
         Texts, typer.Option(metavar="SETTING=A,B", help="Try each value. Repeat it to combine.")
     ] = None,
     metric: Annotated[
-        Texts, typer.Option(help="In place of the gates' metrics. Repeat it; the first decides.")
+        Texts,
+        typer.Option(
+            metavar="NAME", help="In place of the gates' metrics. Repeat it; the first decides."
+        ),
     ] = None,
-    tag: Annotated[Texts, typer.Option(help="Only the cases with this tag.")] = None,
+    tag: Annotated[
+        Texts, typer.Option("--tag", metavar="TAG", help="Only the cases with this tag.")
+    ] = None,
     smoke: Annotated[bool, typer.Option("--smoke", help="Only the smoke subset.")] = False,
     judge: JudgeOption = None,
     no_judge: Annotated[bool, typer.Option("--no-judge", help="No judged metrics.")] = False,
     chart: Annotated[
-        Path | None, typer.Option(help="The SVG to write. Default: .rageval/compare.svg.")
+        Path | None,
+        typer.Option(metavar="PATH", help="The SVG to write. Default: .rageval/compare.svg."),
     ] = None,
-    json: Annotated[Path | None, typer.Option(help="Also write the figures as JSON.")] = None,
+    json: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="Also write the figures as JSON.")
+    ] = None,
     config: ConfigOption = DEFAULT_CONFIG,
 ) -> None:
-    """Run variants of the system on the same cases, and say which is better, if any is."""
+    """Compare variants of the system on the same cases.
+
+    It says which is better, if any is.
+    """
     from pytest_rageval.comparing import report
     from pytest_rageval.comparing.chart import render
     from pytest_rageval.comparing.choice import choose

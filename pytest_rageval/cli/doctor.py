@@ -11,7 +11,10 @@ from pytest_rageval.text.normalize import printable
 def doctor(
     config: ConfigOption = DEFAULT_CONFIG, system: SystemOption = None, judge: JudgeOption = None
 ) -> None:
-    """Try the system and the judge with one case each, and say what to fix."""
+    """Try the system and the judge, and say what to fix.
+
+    Each is given one case.
+    """
     from pytest_rageval.runner.project import Options, open_project
     from pytest_rageval.scaffold.doctor import examine
 

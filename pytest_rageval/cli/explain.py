@@ -11,7 +11,9 @@ def explain(
     case: Annotated[str, typer.Argument(help="The case's id.")],
     run: Annotated[
         str | None,
-        typer.Option(help="A kept run. By default, the newest one that has the case."),
+        typer.Option(
+            "--run", metavar="RUN", help="A kept run. By default, the newest one that has the case."
+        ),
     ] = None,
     config: ConfigOption = DEFAULT_CONFIG,
 ) -> None:

@@ -46,7 +46,12 @@ def init(
             help="Your documents. With no system, the reference pipeline searches them.",
         ),
     ] = None,
-    judge: Annotated[JudgeKind | None, typer.Option(help="Add the gates that need one.")] = None,
+    judge: Annotated[
+        JudgeKind | None,
+        typer.Option(
+            metavar="local|vllm|openai", help="Add this judge, and the gates that need it."
+        ),
+    ] = None,
     judge_model: Annotated[
         str | None, typer.Option(metavar="NAME", help="The model of a vllm or openai judge.")
     ] = None,

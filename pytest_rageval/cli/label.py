@@ -15,14 +15,17 @@ def label(
     runs: Annotated[
         list[str] | None, typer.Argument(help="Kept runs to sample; by default the last.")
     ] = None,
-    out: Annotated[Path | None, typer.Option("--out", "-o", help=_OUT)] = None,
+    out: Annotated[Path | None, typer.Option("--out", "-o", metavar="PATH", help=_OUT)] = None,
     size: Annotated[
-        int | None, typer.Option(min=1, help="How many rows the file should have; 50 at first.")
+        int | None,
+        typer.Option(metavar="N", min=1, help="How many rows the file should have; 50 at first."),
     ] = None,
-    metric: Annotated[str, typer.Option(help="The judged metric to label for.")] = "faithfulness",
+    metric: Annotated[
+        str, typer.Option(metavar="NAME", help="The judged metric to label for.")
+    ] = "faithfulness",
     config: ConfigOption = DEFAULT_CONFIG,
 ) -> None:
-    """Label a blind sample of answers, to measure the judge against. Run it again to go on."""
+    """Label a blind sample of answers, to measure the judge. Run it again to go on."""
     import shlex
 
     from pytest_rageval.calibration.asking import ask_labels, question_for

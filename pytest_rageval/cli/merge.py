@@ -27,7 +27,7 @@ def merge(
     csv: ReportPath = None,
     config: ConfigOption = DEFAULT_CONFIG,
 ) -> None:
-    """Give the verdict on the shards of one run, with the gate's exit status."""
+    """Give the verdict on the shards of one run. It exits as the gate would."""
     from pytest_rageval.gate.result import EXIT_STATUS
     from pytest_rageval.reports.failure import failure_text
     from pytest_rageval.reports.files import write_reports

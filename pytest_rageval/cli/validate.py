@@ -20,7 +20,10 @@ MAX_TAGS_SHOWN = 30
 
 
 def validate(config: ConfigOption = DEFAULT_CONFIG, system: SystemOption = None) -> None:
-    """Check the config, cases and traces with no model, and show how each file was read."""
+    """Check the config, cases and traces, with no model.
+
+    It shows how each file was read.
+    """
     from pytest_rageval.runner import validation
 
     findings = validation.validate(config, system)
