@@ -122,7 +122,7 @@ def read_config(path: Path) -> tuple[Config | None, list[Problem]]:
     _check_version(raw, source)
 
     settings, problems = _check_top_level(raw, source)
-    judges = _check_judges(raw, source, problems)
+    judges = _check_judges(raw, settings.judge if settings else raw.get("judge"), source, problems)
     systems = _check_systems(raw, source, problems)
     own = resolve_metrics(_mapping(raw, "metrics"), source, problems)
     written = raw["gates"] if isinstance(raw.get("gates"), list) else []
@@ -170,10 +170,10 @@ def _mapping(raw: dict[str, Any], key: str) -> dict[str, Any]:
 
 
 def _check_judges(
-    raw: dict[str, Any], source: Source, problems: list[Problem]
+    raw: dict[str, Any], default: Any, source: Source, problems: list[Problem]
 ) -> dict[str, Checked[Any]]:
     sections = _mapping(raw, "judges")
-    if raw.get("judge") == "local":
+    if default == "local":
         sections.setdefault("local", {"kind": "local"})
     judges: dict[str, Checked[Any]] = {}
     for name, section in sections.items():

@@ -16,6 +16,8 @@ from pytest_rageval.metrics.custom import function_metric, prompt_metric
 from pytest_rageval.metrics.evidence import EvidenceMode
 from pytest_rageval.metrics.registry import find_metric, nearest_metric
 
+_IN_THE_METRICS_UNIT = ("min", "max", "max_drop", "case_tolerance")
+
 
 def resolve_metrics(
     raw: dict[str, Any], source: Source, problems: list[Problem]
@@ -61,6 +63,10 @@ def resolve_gates(
         kind = AgreementGate if metric is JUDGE_AGREEMENT else Gate
         gate = kind(metric, checked.value, source.place(key))
         problems += _contradictions(gate, judges, source, key)
+        for field in () if metric.bounded else _IN_THE_METRICS_UNIT:
+            if str(section.get(field)).strip().endswith("%"):
+                message = f"a limit on {metric.name} is in its own unit, not a share"
+                problems.append(source.problem((*key, field), message, "Write the amount."))
         if first := gates.get(gate.id):
             message = f"the gate on line {first.place.line} also has the id {gate.id!r}"
             problems.append(source.problem(key, message, "Merge them, or give one a `name`."))
@@ -101,7 +107,7 @@ def _contradictions(
 
     if isinstance(gate, AgreementGate):
         yield from gate.unusable_settings(source, key)
-    for field in ("min", "max", "max_drop", "case_tolerance"):
+    for field in _IN_THE_METRICS_UNIT:
         limit = getattr(rules, field)
         if metric.bounded and limit is not None and not 0 <= limit <= 1:
             fix = f"Write {limit / 100:g} for {limit:g}%." if 1 < limit <= 100 else "Change it."

@@ -11,6 +11,10 @@ from typing import BinaryIO
 
 @contextmanager
 def atomic_writer(path: Path) -> Iterator[BinaryIO]:
+    if path.exists() and not path.is_file():  # a pipe or a device is written to, not replaced
+        with path.open("wb") as stream:
+            yield stream
+        return
     target = path.resolve()  # write through a symlink rather than over it
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".{target.name}.{os.getpid()}.{os.urandom(2).hex()}.tmp")

@@ -108,6 +108,13 @@ def compare(gate: Gate, run: Run, baseline: Baseline, known_ids: Collection[str]
     return comparison
 
 
+def holds(baseline: Baseline, gate: Gate, run: Run) -> bool:
+    """Whether the baseline has any score for the gate, under the run's judge."""
+    slot = slot_of(gate.metric, run.judge.identity if run.judge else "")
+    entries = baseline.entries.values()
+    return any(slot in entry["scores"] and _was_covered(gate, entry) for entry in entries)
+
+
 def _was_covered(gate: Gate, entry: Entry) -> bool:
     return gate.rules.tag is None or gate.rules.tag in entry["tags"]
 

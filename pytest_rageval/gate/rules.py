@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pytest_rageval.config.gates import Gate
 from pytest_rageval.files.memory import collector_paused
 from pytest_rageval.gate.baseline import Baseline, slot_of, split_slot
-from pytest_rageval.gate.pairing import Comparison, compare
+from pytest_rageval.gate.pairing import Comparison, compare, holds
 from pytest_rageval.gate.result import Finding, GateResult
 from pytest_rageval.gate.statistics import EPSILON, summarize
 from pytest_rageval.model import Result, Run, Score, Status
@@ -69,7 +69,9 @@ def check_gate(gate: Gate, run: Run, standard: Standard) -> GateResult:
 def _compare(outcome: GateResult, run: Run, standard: Standard) -> None:
     def against(baseline: Baseline | None) -> Comparison | None:
         found = compare(outcome.gate, run, baseline, standard.known_ids) if baseline else None
-        return found if found and (found.held or found.matched) else None
+        # Having nothing for this subset's cases is not the same as having nothing for the gate.
+        has_gate = found and baseline and (found.matched or holds(baseline, outcome.gate, run))
+        return found if has_gate else None
 
     other = against(standard.other)
     if other and not standard.accept:
@@ -120,8 +122,7 @@ def _limits(outcome: GateResult, subset: bool) -> Iterator[Finding]:
         if limit is None or outcome.value is None:
             continue
         if subset and before is not None and sign * (limit - before) > EPSILON:
-            why = f"the baseline itself is at {number(before, limit)} on this subset"
-            yield Finding("skipped", rule, f"{rule} {limit:g} is skipped: {why}")
+            yield _missed_by_baseline(rule, limit, before)
         elif sign * (limit - outcome.value) > EPSILON:
             yield Finding(
                 "failed", rule, f"{number(outcome.value, limit)} is {side} {rule} {limit:g}"
@@ -130,21 +131,33 @@ def _limits(outcome: GateResult, subset: bool) -> Iterator[Finding]:
 
 def _unanswered(outcome: GateResult, subset: bool) -> Iterator[Finding]:
     rule, limit, paired = "max_unanswered", outcome.gate.rules.max_unanswered, outcome.comparison
-    count, total, source = outcome.unanswered, outcome.applicable, ""
     before = paired.unanswered_before / paired.matched if paired and paired.matched else None
-    relative = limit is None and before is not None
+    overall = (outcome.unanswered, outcome.applicable)
     if limit is None and paired and before is not None:
-        count, total = paired.unanswered_after, paired.matched
-        limit, source = before + UNANSWERED_SLACK, f" (the baseline's share + {UNANSWERED_SLACK})"
+        # A few added cases may be hard ones, so they are held only to the limit for no baseline.
+        same_cases, slack = (paired.unanswered_after, paired.matched), before + UNANSWERED_SLACK
+        checks = [
+            (same_cases, slack, f" (the baseline's share + {UNANSWERED_SLACK})"),
+            (overall, max(slack, UNANSWERED_WITHOUT_BASELINE), " (with the added cases)"),
+        ]
     elif limit is None:
-        limit, source = UNANSWERED_WITHOUT_BASELINE, " (the default with no baseline)"
+        checks = [(overall, UNANSWERED_WITHOUT_BASELINE, " (the default with no baseline)")]
     elif subset and before is not None and before > limit + EPSILON:
-        why = f"the baseline itself is at {number(before, limit)} on this subset"
-        yield Finding("skipped", rule, f"{rule} {limit:g} is skipped: {why}")
+        yield _missed_by_baseline(rule, limit, before)
         return
-    if count / total > limit + EPSILON:
-        message = f"{count} of {plural(total, 'case')} were refused or left empty"
-        yield Finding("failed", rule, f"{message}; {rule} is {limit:.3g}{source}", relative)
+    else:
+        checks = [(overall, limit, "")]
+    for (count, total), most, source in checks:
+        if count / total > most + EPSILON:
+            message = f"{count} of {plural(total, 'case')} were refused or left empty"
+            relative = limit is None and before is not None
+            yield Finding("failed", rule, f"{message}; {rule} is {most:.3g}{source}", relative)
+            return
+
+
+def _missed_by_baseline(rule: str, limit: float, before: float) -> Finding:
+    why = f"the baseline itself is at {number(before, limit)} on this subset"
+    return Finding("skipped", rule, f"{rule} {limit:g} is skipped: {why}")
 
 
 def _drop(outcome: GateResult, paired: Comparison) -> Iterator[Finding]:

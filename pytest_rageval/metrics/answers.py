@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from pytest_rageval.metrics.base import Attempt, Metric, accepted_answers, answerable
+from pytest_rageval.metrics.fields import field_lines
 from pytest_rageval.model import Score
 from pytest_rageval.text.phrases import mentions
 from pytest_rageval.text.refusal import without_refusal
@@ -23,7 +24,10 @@ def fact_coverage(attempt: Attempt) -> Score:
 
 
 def forbidden_text(attempt: Attempt) -> Score:
-    said = [text for text in attempt.case.must_not_contain if mentions(attempt.answer, text)]
+    fields = attempt.response.fields
+    lines = field_lines(fields) if isinstance(fields, dict) else [fields or ""]
+    output = "\n".join([attempt.answer, *lines])
+    said = [text for text in attempt.case.must_not_contain if mentions(output, text)]
     note = f"must not say: {'; '.join(said)}" if said else ""
     return Score(float(bool(said)), unanswered=attempt.unanswered, note=note)
 

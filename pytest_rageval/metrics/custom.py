@@ -41,7 +41,7 @@ def function_metric(
         except Exception as error:
             raise Unscorable(f"{name} raised {type(error).__name__}: {error}") from error
         if number is None:
-            return None
+            return Score(None, unanswered=True) if attempt.unanswered else None
         if math.isnan(number) or not 0 <= number <= 1:
             raise Unscorable(f"{name} returned {value!r}; return a number from 0 to 1, or a bool")
         return Score(number, unanswered=attempt.unanswered)

@@ -4,6 +4,7 @@ import json
 import re
 from typing import Any
 
+from pytest_rageval.files.jsondata import dumps
 from pytest_rageval.metrics.base import Attempt, Metric
 from pytest_rageval.model import Case, Response, Score
 from pytest_rageval.text.phrases import canonical
@@ -47,7 +48,8 @@ def field_metric(family: str, field: str | None) -> Metric:
 def extracted_fields(response: Response) -> dict[str, Any] | None:
     """The response's `fields`, or else its answer read as JSON. None when neither parses."""
     if isinstance(response.fields, dict):
-        return response.fields
+        # As JSON holds them, so that a Decimal, a date or a tuple equals its expected value.
+        return dict(json.loads(dumps(response.fields)))
     text = response.fields or response.answer or ""
     fenced = _FENCED.search(text)
     try:
@@ -55,6 +57,11 @@ def extracted_fields(response: Response) -> dict[str, Any] | None:
     except (ValueError, RecursionError):
         return None
     return parsed if isinstance(parsed, dict) else None
+
+
+def prose_of(answer: str) -> str:
+    """What an answer says beside the fenced JSON that its fields were read from."""
+    return _FENCED.sub("", answer, count=1).strip() if _FENCED.search(answer) else ""
 
 
 def field_lines(fields: dict[str, Any]) -> list[str]:

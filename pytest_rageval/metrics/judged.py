@@ -12,7 +12,7 @@ from pytest_rageval.metrics.base import (
     answerable,
     passage_texts,
 )
-from pytest_rageval.metrics.fields import extracted_fields, field_lines
+from pytest_rageval.metrics.fields import extracted_fields, field_lines, prose_of
 from pytest_rageval.model import Case, Question, Score, Verdict
 from pytest_rageval.text.claims import split_claims
 from pytest_rageval.text.refusal import is_refusal, without_refusal
@@ -73,8 +73,8 @@ def _statement(attempt: Attempt) -> str:
     fields = extracted_fields(response) if response.fields or attempt.case.expected_fields else None
     if fields is None:
         return text or (response.fields if isinstance(response.fields, str) else "")
-    prose = [text] if text and response.fields else []
-    return "\n".join(prose + field_lines(fields))
+    prose = text if response.fields else prose_of(text)
+    return "\n".join([prose, *field_lines(fields)]).strip()
 
 
 def _about(name: str, case: Case) -> Question:

@@ -37,7 +37,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--rag-baseline", metavar="PATH|git:REF", help="Compare with another baseline.")
     flag("--rag-accept", "Gate on the working tree's baseline, and only report --rag-baseline.")
     for name, title in REPORTS.items():
-        add(f"--rag-{name}", metavar="PATH", help=f"Write a {title} report.")
+        add(f"--rag-{name}", metavar="PATH", help=f"Write the {title} report.")
     parser.addini("rag_config", "The config files that --rag-gate reads.", type="paths")
 
 

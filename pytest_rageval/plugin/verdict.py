@@ -80,7 +80,9 @@ class Verdict:
         self.problems = write_reports(self.outcomes, report_paths(self.config))
         self._annotations = publish(self.outcomes)
         status = EXIT_STATUS[overall_status(self.outcomes)]
-        if ended and session.testsfailed > self._failed_gates:
+        # pytest.exit(), or another plugin, can fail a run in which no test failed.
+        by_decree = session.exitstatus == pytest.ExitCode.TESTS_FAILED and not session.testsfailed
+        if ended and (by_decree or session.testsfailed > self._failed_gates):
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
         elif ended:
             session.exitstatus = status or (EXIT_STATUS["error"] if self.problems else 0)

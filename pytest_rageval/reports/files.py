@@ -5,7 +5,7 @@ from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
-from pytest_rageval.config.load import read_config
+from pytest_rageval.config.load import load_config
 from pytest_rageval.errors import InputError, usage_error
 from pytest_rageval.files.atomic import write_atomically
 from pytest_rageval.files.memory import collector_paused
@@ -21,6 +21,7 @@ FORMATS = {
     "csv": "csv_report",
 }
 _NEVER_A_REPORT = (".py", ".yaml", ".yml", ".jsonl", ".xlsx")
+_JSON_REPORT_OPENING = b'{"version":1,"status":'
 
 
 @collector_paused()
@@ -42,20 +43,29 @@ def clear_reports(paths: Mapping[str, Path], configs: Sequence[Path]) -> None:
     Refuses a path that is one of the project's own files, as in `--rag-csv cases.csv`.
     """
     existing = {name: path for name, path in paths.items() if path.is_file()}
-    inputs = [path for config in configs for path in _inputs(config)] if existing else []
+    known = [_inputs(config) for config in configs] if existing else []
+    inputs = [*configs, *(path for paths in known for path in paths or ())]
     for name, path in existing.items():
         if path.suffix in _NEVER_A_REPORT or is_among(path, inputs):
             message = f"the {name} report would overwrite this file"
             raise usage_error(message, f"Name another, such as report.{name}.", Place(shown(path)))
     for path in existing.values():
         with suppress(OSError):
-            path.resolve().unlink()
+            # A config that can't be read may name any file, so only what is surely ours goes.
+            if None not in known or path.read_bytes().startswith(_JSON_REPORT_OPENING):
+                path.resolve().unlink()
 
 
-def _inputs(path: Path) -> list[Path]:
-    with suppress(InputError):
-        if config := read_config(path)[0]:
-            settings = config.settings
-            files = [*config.cases, *config.replays, *config.corpus, *(settings.labels or ())]
-            return [path, settings.baseline, *files]
-    return [path]
+def _inputs(path: Path) -> list[Path] | None:
+    try:
+        config = load_config(path)
+    except InputError:
+        return None
+    settings = config.settings
+    return [
+        settings.baseline,
+        *config.cases,
+        *config.replays,
+        *config.corpus,
+        *(settings.labels or ()),
+    ]

@@ -94,7 +94,7 @@ def _update_baseline(evaluation: Evaluation, outcome: Outcome) -> list[str]:
     left_out = {r.gate.id for r in outcome.gates if not project.is_for_another_judge(r.gate)}
     left_out -= {result.gate.id for result in outcome.gates if result.status == "passed"}
     if not (run.smoke or run.tags or left_out):
-        new = pruned(new, _wanted(project, new))
+        new = pruned(new, _wanted(project, new, outcome))
     try:
         write_baseline(path, new)
     except OSError as error:
@@ -103,14 +103,20 @@ def _update_baseline(evaluation: Evaluation, outcome: Outcome) -> list[str]:
     return _describe_update(shown(path), old, new, outcome)
 
 
-def _wanted(project: Project, baseline: Baseline) -> dict[str, set[str]]:
+def _wanted(project: Project, baseline: Baseline, outcome: Outcome) -> dict[str, set[str]]:
     """The metrics that today's gates have a use for, by case."""
     gates = project.config.gates
-    return {
+    wanted = {
         case.id: {g.metric.name for g in gates if g.covers(case) and g.metric.reads(case)}
         for case in project.cases
         if case.id in baseline.entries
     }
+    # A user's function says only when it is run that it doesn't apply.
+    ran = [checked.gate for checked in outcome.gates if checked.cases]
+    for result in outcome.run.results:
+        unscored = {gate.metric.name for gate in ran if gate.covers(result.case)}
+        wanted.get(result.case.id, set()).difference_update(unscored - result.scores.keys())
+    return wanted
 
 
 def _describe_update(path: str, old: Baseline, new: Baseline, outcome: Outcome) -> list[str]:

@@ -92,7 +92,11 @@ def open_project(path: Path, options: Options) -> Project:
     cases = [case for case in found.cases if case.review == "accepted"] if found else []
     selected = attempt(_select, config, cases, options) if found else None
     working = attempt(read_baseline, settings.baseline)
-    named = attempt(read_other_baseline, options.baseline, config) if options.baseline else None
+    named = (
+        attempt(read_other_baseline, options.baseline, config)
+        if options.baseline is not None
+        else None
+    )
     system = attempt(config.system_section, options.system)
     if options.judge and options.judge not in config.judges:
         message = f"unknown judge {options.judge!r}"

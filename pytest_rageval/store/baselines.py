@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from pytest_rageval.config.load import Config
-from pytest_rageval.errors import InputError, Problem
+from pytest_rageval.errors import InputError, Problem, usage_error
 from pytest_rageval.files.decode import read_lines
 from pytest_rageval.files.memory import collector_paused
 from pytest_rageval.files.paths import missing, shown
@@ -30,6 +30,8 @@ def read_baseline(path: Path) -> Baseline | None:
 
 def read_other_baseline(where: str, config: Config) -> tuple[Baseline, Any]:
     """The baseline at a path or at `git:REF`; for a REF, also the config as it was there."""
+    if not where.removeprefix("git:").strip():  # as when a variable in CI is unset
+        raise usage_error("the baseline to compare with has no name", "Give a path, or git:REF.")
     if not where.startswith("git:"):
         baseline = read_baseline(Path(where))
         if baseline is None:

@@ -1,6 +1,7 @@
 """The little that we ask of git."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -21,14 +22,21 @@ def resolve(ref: str, folder: Path) -> str:
         raise usage_error(f"git:{ref} needs git, which is not installed", "Install git.")
     if found.returncode == 0:
         return found.stdout.decode().strip()
-    remote, _, branch = ref.partition("/")
-    if remote not in ("origin", "upstream"):
-        remote, branch = "origin", ref
     cause = found.stderr.decode(errors="replace").strip().partition("\n")[0]
-    raise usage_error(
-        f"git:{ref} doesn't resolve" + (f" ({cause})" if cause else ""),
-        f"Fetch it with: git fetch --depth=1 {remote} {branch}:{ref}",
-    )
+    message = f"git:{ref} doesn't resolve" + (f" ({cause})" if cause else "")
+    raise usage_error(message, f"Fetch it with: git fetch {_fetch_arguments(ref)}")
+
+
+def _fetch_arguments(ref: str) -> str:
+    if "~" in ref or "^" in ref:
+        return "--unshallow"
+    if re.fullmatch(r"[0-9a-f]{40}", ref):
+        return f"origin {ref}"
+    remote, _, branch = ref.partition("/")
+    # In full, or git would make a local branch of that name, which later fetches leave behind.
+    if remote in ("origin", "upstream"):
+        return f"{remote} +{branch}:refs/remotes/{ref}"
+    return f"origin {ref}:{ref}"
 
 
 def file_at(commit: str, path: Path, folder: Path) -> str | None:

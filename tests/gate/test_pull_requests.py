@@ -92,6 +92,7 @@ def test_a_ref_that_doesnt_resolve_exits_4_with_a_fetch_command_that_works(repos
     assert outcome.status == 4
     command = outcome.output.partition("Fetch it with: git ")[2].splitlines()[0]
     repository.git(*command.split())
+    assert "origin/main" not in repository.git("branch").stdout
     assert repository.gate("--rag-baseline=git:origin/main").status == 0
 
 
@@ -104,3 +105,15 @@ def test_a_config_in_a_subfolder(project):
     open_pull_request(project)
     accept(project, "--rag-config=app/thresholds.yaml")
     assert project.gate(TARGET, "--rag-config=app/thresholds.yaml").status == 1
+
+
+@pytest.mark.parametrize("unset", ["", "git:"])
+def test_an_unset_target_doesnt_fall_back_on_the_working_tree(repository, unset):
+    assert repository.gate(f"--rag-baseline={unset}").status == 4
+
+
+def test_renaming_the_cases_doesnt_get_a_smoke_run_past_the_target(repository):
+    repository.cases(row | {"id": f"new-{row['id']}"} for row in cases(20, TAGS))
+    repository.traces(row | {"id": f"new-{row['id']}"} for row in traces(20, missed=range(20)))
+    accept(repository)
+    assert repository.gate(TARGET, "--rag-smoke").status == 75

@@ -182,7 +182,8 @@ def test_no_pair_is_an_error_even_where_unpaired_cases_are_allowed(project):
 def test_added_cases_never_block(project):
     build(project, recall(max_drop=0, max_regressions=0), match(max_drop=0))
     project.cases(cases(20))
-    project.traces(traces(20, missed=range(10, 20), answers=dict.fromkeys(range(10, 20), REFUSAL)))
+    answers = dict.fromkeys(range(10, 16), "12 days") | dict.fromkeys(range(16, 20), REFUSAL)
+    project.traces(traces(20, missed=range(10, 20), answers=answers))
     outcome = project.gate()
     assert outcome.status == 0
     assert outcome.gate("recall@5")["value"] == 0.5
@@ -247,3 +248,12 @@ def test_the_unanswered_limit_follows_the_baseline(project):
     assert project.gate().status == 0
     project.traces(traces(20, answers=dict.fromkeys(range(10), REFUSAL)))
     assert project.gate().status == 1
+
+
+def test_refusing_most_of_the_added_cases_is_not_a_pass(project):
+    build(project, match(max_drop=0), count=3)
+    project.cases(cases(30))
+    project.traces(traces(30, answers=dict.fromkeys(range(3, 30), REFUSAL)))
+    outcome = project.gate()
+    assert outcome.status == 1
+    assert "27 of 30 cases were refused" in outcome.output

@@ -95,6 +95,43 @@ def test_faithfulness_covers_extracted_fields(project, judge):
     assert {c["text"]: c["supported"] for c in claims} == {"days: 15": True, "bonus: 9": False}
 
 
+def test_faithfulness_covers_the_prose_beside_fenced_fields(project, judge):
+    answer = 'You get a car.\n```json\n{"days": 15}\n```'
+    pair = (
+        {"expected_fields": {"days": 15}},
+        {"answer": answer, "contexts": [{"text": "days: 15"}]},
+    )
+    assert column(run(project, [pair], "faithfulness", **judge.settings), "faithfulness") == [0.5]
+
+
+def test_forbidden_text_is_found_in_fields(project):
+    pair = ({"must_not_contain": ["12"]}, {"fields": {"days": 12}})
+    assert column(run(project, [pair], "forbidden_text"), "forbidden_text") == [1]
+
+
+def test_pythons_own_types_equal_their_json(project):
+    values = "dict(a=decimal.Decimal(15), b=datetime.date(2026, 3, 1), c=('x', 'y'))"
+    project.write("app.py", f"import datetime, decimal\ndef ask(q): return dict(fields={values})")
+    case = {"expected_fields": {"a": 15, "b": "2026-03-01", "c": ["y", "x"]}}
+    outcome = run(project, [(case, {})], "field_f1", system={"python": "app:ask"})
+    assert column(outcome, "field_f1") == [1]
+
+
+def test_a_users_function_that_stops_applying(project):
+    project.write("checks.py", "def m(c, r): return None if r.answer in ('', 'other') else 1")
+    gate, own = {"metric": "m", "max_regressions": 0}, {"m": {"python": "checks:m"}}
+
+    def answering(*answers):
+        return run(project, [({}, {"answer": answer}) for answer in answers], gate, metrics=own)
+
+    assert answering("a", "", "").status == 1
+    answering("a", "b")
+    accept(project)
+    assert answering("a", "other").status == 75
+    accept(project)
+    assert project.gate().status == 0
+
+
 def test_huge_chunks_cant_buy_recall_unseen(project):
     build(project, {"metric": "context_size", "max_drop": 100}, count=1)
     project.traces([traces(1)[0] | {"contexts": [{"id": "d0", "text": "字" * 500}]}])

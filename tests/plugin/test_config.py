@@ -27,6 +27,7 @@ BAD = [
     (gates("{metric: mrr@5, min: high}"), "gates[0].min: got 'high'. Write a number."),
     (gates("{metric: mrr@5, min: }"), "gates[0].min: has no value"),
     (gates("{metric: mrr@5, min: .nan}"), "gates[0].min"),
+    (gates("{metric: latency_p95, max_drop: 20%}"), "in its own unit"),
     (gates("{metric: mrr@5, min: true}"), "should be a number"),
     (gates("{metric: mrr@5, max_drop: -0.1}"), "gates[0].max_drop"),
     (gates("{metric: mrr@5, min: 0.9, max: 0.1}"), "nothing could pass"),
@@ -137,3 +138,8 @@ def test_a_secret_reaches_no_file_or_message(project, judge, monkeypatch):
     outcome = project.gate()
     assert outcome.status == 4
     assert secret not in outcome.output
+
+
+def test_the_embedded_judge_can_be_named_by_a_variable(project):
+    build(project, {"metric": "recall@5"}, accepted=False, judge="${UNSET_JUDGE:-local}")
+    assert project.gate().status == 0

@@ -172,3 +172,15 @@ def test_users_text_cant_drive_the_terminal(project):
     assert outcome.status == 1
     assert "\x1b" not in outcome.output
     assert not any(line.lstrip().startswith("::") for line in outcome.output.splitlines())
+
+
+def test_a_file_that_a_broken_config_may_name_is_not_deleted(gated):
+    questions = gated.write("questions.csv", "id,query\nc0,question 0\n")
+    gated.config(*GATES, cases="questions.csv", smoke="ten")
+    assert gated.pytest("--rag-gate", "--rag-csv=questions.csv").status == 4
+    assert questions.exists()
+
+
+def test_passing_gates_dont_undo_a_failure_that_no_test_reported(gated):
+    gated.write("tests/test_own.py", "import pytest\ndef test(): pytest.exit('down', returncode=1)")
+    assert gated.gate("thresholds.yaml", "tests").status == 1
