@@ -25,6 +25,7 @@ dev: .venv/.dev
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(INSTALL) --upgrade pip
 	$(INSTALL) --editable '.[local]'
+	$(BIN)/python -m compileall -q pytest_rageval
 	@touch $@
 
 .venv/.dev: .venv/.gate

@@ -9,6 +9,9 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import NamedTuple
 
+# Python's default, which some machines turn off: bytecode is compiled once, not on every run.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 
 class Cost(NamedTuple):
     wall: float

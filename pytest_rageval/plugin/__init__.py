@@ -3,12 +3,14 @@
 PYTEST_DONT_REWRITE
 """
 
+import sys
+from importlib.machinery import ModuleSpec, PathFinder
 from typing import TYPE_CHECKING, Any, Literal
 
 import pytest
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Sequence
 
     from pytest_rageval.model import Case, Response, Run
     from pytest_rageval.plugin.session import GateSession
@@ -44,13 +46,36 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "rag: a gate of thresholds.yaml")
     if config.option.rag_gate:
-        from pytest_rageval.plugin.session import start
-
-        start(config)
+        _start(config)
         return
     for argument in config.invocation_params.args:
         if (name := str(argument).partition("=")[0]) in _NEED_THE_GATE:
             raise pytest.UsageError(f"{name} does nothing without --rag-gate. Add --rag-gate.")
+
+
+def _start(config: pytest.Config) -> None:
+    sys.meta_path.insert(0, _WithoutRewriting)
+    config.add_cleanup(lambda: sys.meta_path.remove(_WithoutRewriting))
+    from pytest_rageval.files.memory import collector_paused
+
+    with collector_paused():
+        from pytest_rageval.plugin.session import start
+
+    start(config)
+
+
+class _WithoutRewriting:
+    """Imports our modules from their bytecode.
+
+    pytest would parse each one again to rewrite its asserts, which in a fresh environment takes
+    longer than the smoke subset does.
+    """
+
+    @staticmethod
+    def find_spec(
+        name: str, path: "Sequence[str] | None", target: Any = None, /
+    ) -> ModuleSpec | None:
+        return PathFinder.find_spec(name, path) if name.startswith("pytest_rageval.") else None
 
 
 def _gate_session(request: pytest.FixtureRequest) -> "GateSession":

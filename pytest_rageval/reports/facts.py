@@ -18,6 +18,8 @@ from pytest_rageval.text.counting import listed, number, plural
 from pytest_rageval.text.normalize import one_line
 
 SYNTHETIC = "synthetic"
+# The last ones, since those about the run itself follow those about its files.
+WARNINGS_SHOWN = 10
 GATE_HEADINGS = ("gate", "status", "baseline", "now", "change", "95% interval", "won/lost", "cases")
 
 
@@ -230,7 +232,10 @@ def run_notes(outcome: Outcome) -> list[tuple[str, str]]:
         notes += [("judge", text) for text in (judge_line(judge), *judge.notes)]
     notes += [("calibration", outcome.calibration)] if outcome.calibration else []
     notes += [("incomplete", reason) for reason in outcome.incomplete]
-    return notes + [("warning", warning) for warning in outcome.warnings]
+    notes += [("warning", warning) for warning in outcome.warnings[-WARNINGS_SHOWN:]]
+    if (more := len(outcome.warnings) - WARNINGS_SHOWN) > 0:
+        notes.append(("warning", f"{more:,} more: see `rageval validate`, or the JSON report"))
+    return notes
 
 
 def explain_command(config_file: str, case_id: str) -> str:

@@ -8,6 +8,7 @@ from pytest_rageval.config.checking import Key
 from pytest_rageval.config.load import Config
 from pytest_rageval.config.systems import SystemConfig
 from pytest_rageval.files.importing import import_callable
+from pytest_rageval.files.memory import collector_paused
 from pytest_rageval.model import Case
 from pytest_rageval.progress import Progress
 from pytest_rageval.systems.base import System
@@ -63,7 +64,8 @@ def _http(request: _Request) -> System:
 
 
 def _reference(request: _Request) -> System:
-    from pytest_rageval.reference.pipeline import Pipeline
+    with collector_paused():
+        from pytest_rageval.reference.pipeline import Pipeline
 
     assert request.settings.reference is not None
     pipeline = Pipeline(request.settings.reference, request.config.cache, request.progress)

@@ -83,7 +83,7 @@ def _other_name(sentence: str, rng: Random, names: Sequence[str]) -> str | None:
         name
         for name in names
         if name.isascii() == old[0].isascii()
-        # "Smith" for "John Smith" would change nothing.
+        # "York" for "New York" would change nothing.
         and not any(part in sentence for part in re.split("[ ·]", name))
         and old[0] not in name
     ]

@@ -6,12 +6,12 @@ pytestmark = pytest.mark.models
 
 LEAVE = (
     "Annual leave\nFull-time employees receive 15 days of paid annual leave per year. Unused leave "
-    "cannot be carried over to the next year. Requests are approved by Maria Santos."
+    "cannot be carried over to the next year. Requests are approved by People Operations."
 )
 OFFICE = "The Berlin office opens at 8:00. Parking is free for visitors. Tom Weber runs the office."
 LEAVE_ZH = (
     "全职员工每年享有15天带薪年假。未使用的年假不能结转到下一年。"
-    "请假申请由王丽华审批。张建国负责报销。"
+    "请假申请由人力资源部审批。工商银行负责报销。"
 )
 FILLER = " ".join(f"Room {n} has a whiteboard and a projector." for n in range(100, 700))
 DAYS = "How many days of annual leave do I get?"
@@ -43,7 +43,7 @@ def test_a_supported_answer_scores_near_one(project):
         (
             DAYS,
             both,
-            "The rules:\n- **15 days** of paid leave a year\n- Maria Santos approves requests",
+            "The rules:\n- **15 days** of paid leave a year\n- People Operations approves requests",
         ),
         (
             DAYS,
@@ -52,7 +52,7 @@ def test_a_supported_answer_scores_near_one(project):
         ),
         (DAYS, [f"{FILLER} {LEAVE}"], "Full-time employees get 15 days of paid leave."),
         (DAYS, both, "15 days"),
-        (DAYS, both, "days: 15\napprover_name: Maria Santos"),
+        (DAYS, both, "days: 15\napprover_name: People Operations"),
         ("Can unused leave be carried over?", both, "No."),
         ("年假有多少天？", [LEAVE_ZH], "全职员工每年有十五天带薪年假。"),
         ("年假有多少天？", [LEAVE_ZH], "15天"),
@@ -82,7 +82,7 @@ def test_one_changed_fact_is_caught(project):
         (DAYS, both, "Full-time employees receive 8 days of paid annual leave per year."),
         (DAYS, both, "Full-time employees receive 15 weeks of paid annual leave per year."),
         (DAYS, both, "Unused leave can be carried over to the next year."),
-        (DAYS, both, "Requests are approved by Tom Weber."),
+        (DAYS, both, "Requests are approved by Deutsche Bank."),
         (DAYS, both, "The Berlin office never opens at 8:00."),
         (DAYS, both, "20 days"),
         (DAYS, both, "days: 20"),
@@ -90,7 +90,7 @@ def test_one_changed_fact_is_caught(project):
         ("Can unused leave be carried over?", both, "Yes."),
         ("年假有多少天？", [LEAVE_ZH], "全职员工每年享有二十天带薪年假。"),
         ("年假有多少天？", [LEAVE_ZH], "未使用的年假能结转到下一年。"),
-        ("谁审批？", [LEAVE_ZH], "请假申请由张建国审批。"),
+        ("谁审批？", [LEAVE_ZH], "请假申请由工商银行审批。"),
         ("年假有多少天？", both, "全职员工每年可以休20天带薪年假。"),
         ("年假有多少天？", both, "员工可以免费使用健身房。"),
     ]
@@ -99,9 +99,7 @@ def test_one_changed_fact_is_caught(project):
 
 def test_an_invented_sentence_fails_the_gate_and_is_named(project):
     invented = "Every employee also gets a company car."
-    answer = (
-        f"Employees receive 15 days of leave. Requests are approved by Maria Santos. {invented}"
-    )
+    answer = f"Employees receive 15 days of leave. Requests are approved by People Operations. {invented}"
     project.cases([{"id": "leave", "query": DAYS}])
     project.traces(
         [{"id": "leave", "query": DAYS, "answer": answer, "contexts": [{"text": LEAVE}]}]
@@ -114,7 +112,7 @@ def test_an_invented_sentence_fails_the_gate_and_is_named(project):
 
 
 def test_a_score_does_not_depend_on_the_other_cases(project):
-    unsure = (DAYS, [LEAVE], "Leave is generous, and Maria Santos handles the paperwork.")
+    unsure = (DAYS, [LEAVE], "Leave is generous, and People Operations handles the paperwork.")
     alone = scores(project, [unsure])
     (project.path / ".rageval").rename(project.path / "old")
     among = scores(project, [(DAYS, [FILLER[:900]], "Each room has a projector."), unsure])

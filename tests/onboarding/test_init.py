@@ -87,7 +87,7 @@ def test_a_service_that_only_retrieves(project, route):
 
 def test_a_corpus_alone_gets_the_reference_pipeline_and_cases_that_it_can_answer(project):
     for topic in ("Parking", "Holidays", "Laptops"):
-        project.write(f"my docs: 2026/{topic}.md", f"# {topic}\n\nAsk Anna about {topic}.")
+        project.write(f"my docs: 2026/{topic}.md", f"# {topic}\n\nAsk HR about {topic}.")
     follow_the_next_steps(project, init(project, "--corpus", "my docs: 2026"))
     assert project.gate().gate("recall@5")["value"] == 1
 

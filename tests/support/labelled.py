@@ -9,7 +9,7 @@ FACTS = [
     "The travel desk is open on public holidays.",
     "Laptops are replaced by the team in Dublin every 3 years.",
     "Expense claims must be filed within 30 days.",
-    "The safety officer for the warehouse is Maria Keller.",
+    "The safety office for the warehouse is in Rotterdam.",
     "Visitors can use the car park behind the main building.",
     "New hires have a probation period of 6 months.",
     "Payroll questions go to the finance team in Toronto.",

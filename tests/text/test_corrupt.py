@@ -31,9 +31,9 @@ def test_a_negation_is_removed_rather_than_doubled(sentence, expected):
 
 
 def test_a_name_is_not_swapped_for_a_part_of_itself():
-    names = names_in(["We met Smith today.", "We met John Smith today."])
-    assert names == ["John Smith", "Smith"]
-    assert "Smith" not in corruptions("Ask for John Smith.", Random(0), names)["name"]
+    names = names_in(["We saw York today.", "We saw New York today."])
+    assert names == ["New York", "York"]
+    assert "York" not in corruptions("Fly to New York.", Random(0), names)["name"]
 
 
 def test_a_sentence_with_nothing_to_change():

@@ -123,7 +123,7 @@ def test_an_answer_is_not_a_refusal(answer):
     [
         ("I'm sorry, but I don't know. Please contact HR. Hope this helps!", ""),
         ("抱歉，我无法回答。请咨询人事部门。", ""),
-        ("I don't know. The CEO is Ann Lee.", "The CEO is Ann Lee."),
+        ("I don't know. The office is in Lyon.", "The office is in Lyon."),
         ("I don't know, but it is 30 days.", "it is 30 days."),
         ("Leave is 15 days, but the documents don't mention carry-over.", "Leave is 15 days"),
         ("Leave is paid and I don't know how long it lasts.", "Leave is paid"),

@@ -12,7 +12,7 @@ TRICKY = st.text(' \n\r.。!?:;,，*#|-1aA中"[]()') | st.text()
     "sentences",
     [
         ["It costs $3.50 a day.", "Is that much?", "No!"],
-        ["Dr. Li met J. K. Rowling, e.g. at No. 5 St. John Street.", "They talked."],
+        ["Dr. Seuss read J. K. Rowling, e.g. at No. 5 St. John Street.", "They talked."],
         ["She moved to the U.S.", "He joined the U.S. Army."],
         ["Use 2 lb. of flour, salt, etc. and stir.", "See example.com/a.html for more."],
         ['He said "Go."', "She left.[1]", "It rained. [2]", "The end."],
