@@ -6,6 +6,7 @@ python benchmarks/scale.py [ROUNDS]        (needs the `peers` dependency group)
 import json
 import random
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -71,8 +72,9 @@ def write_project(folder: Path, count: int) -> None:
 def main(rounds: int = 3) -> None:
     with TemporaryDirectory() as scratch:
         small, large = Path(scratch, "small"), Path(scratch, "large")
-        write_project(small, 10_000)
-        write_project(large, 100_000)
+        # In another process, since a child's peak memory starts from its parent's.
+        with ProcessPoolExecutor(1) as writer:
+            list(writer.map(write_project, (small, large), (10_000, 100_000)))
         commands = {
             "the gate, 10,000 cases": Command(GATE, small),
             "the gate, 100,000 cases": Command(GATE, large),

@@ -99,7 +99,8 @@ def test_one_changed_fact_is_caught(project):
 
 def test_an_invented_sentence_fails_the_gate_and_is_named(project):
     invented = "Every employee also gets a company car."
-    answer = f"Employees receive 15 days of leave. Requests are approved by People Operations. {invented}"
+    supported = "Employees receive 15 days of leave. Requests are approved by People Operations."
+    answer = f"{supported} {invented}"
     project.cases([{"id": "leave", "query": DAYS}])
     project.traces(
         [{"id": "leave", "query": DAYS, "answer": answer, "contexts": [{"text": LEAVE}]}]
