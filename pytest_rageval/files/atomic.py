@@ -43,6 +43,6 @@ def _sweep(target: Path) -> None:
             continue
 
 
-def write_atomically(path: Path, content: str | bytes) -> None:
+def write_atomically(path: Path, content: str | bytes | bytearray) -> None:
     with atomic_writer(path) as stream:
         stream.write(content.encode(errors="replace") if isinstance(content, str) else content)

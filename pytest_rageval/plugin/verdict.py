@@ -1,5 +1,6 @@
 """The end of a gated run: its outcome, reports and exit status."""
 
+import gc
 from collections.abc import Generator
 
 import pytest
@@ -28,6 +29,7 @@ _RAN_TO_ITS_END = (
     pytest.ExitCode.TESTS_FAILED,
     pytest.ExitCode.NO_TESTS_COLLECTED,
 )
+_LARGE_RUN = 20_000
 _COLOURS = {"passed": "green", "failed": "red", "error": "red", "skipped": "yellow"}
 
 
@@ -102,6 +104,12 @@ class Verdict:
             terminalreporter.write_line(command)
         for problem in self.problems:
             terminalreporter.write_line(f"ERROR: {problem}", red=True)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_unconfigure(self) -> None:
+        # pytest and Python both look for garbage on the way out: seconds, after a large run.
+        if sum(len(outcome.run.results) for outcome in self.outcomes) >= _LARGE_RUN:
+            gc.freeze()
 
     def _result(
         self, application: Application, gate: Gate, ended: bool, stopped: bool

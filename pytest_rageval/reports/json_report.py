@@ -13,7 +13,7 @@ from pytest_rageval.store.shards import shard_part
 REPORT_VERSION = 1
 
 
-def render(outcomes: list[Outcome]) -> bytes:
+def render(outcomes: list[Outcome]) -> bytearray:
     """Several applications share one report; each gate and case then names its `config`."""
     several = len(outcomes) > 1
 
@@ -36,8 +36,10 @@ def render(outcomes: list[Outcome]) -> bytes:
     text = bytearray(dumps(report)[:-1] + b',"cases":[')
     for outcome in outcomes:
         for result in outcome.run.results:
-            text += b"\n" + dumps(_case(result) | of(outcome)) + b","
-    return bytes(text.removesuffix(b",") + b"]}\n")
+            text += b"\n" if text.endswith(b"[") else b",\n"
+            text += dumps(_case(result) | of(outcome))
+    text += b"]}\n"
+    return text
 
 
 def _gate(outcome: Outcome, result: GateResult) -> dict[str, Any]:
