@@ -12,12 +12,12 @@ from pytest_rageval.drafts.quoting import choose_quote
 from pytest_rageval.errors import InputError
 from pytest_rageval.gate.baseline import Entry, split_slot
 from pytest_rageval.gate.statistics import EPSILON
-from pytest_rageval.metrics.base import Metric
+from pytest_rageval.metrics.base import Metric, pairing_key
 from pytest_rageval.metrics.registry import find_metric
 from pytest_rageval.model import Case, Passage, Response, Result
 from pytest_rageval.progress import Progress
 from pytest_rageval.runner.project import Project
-from pytest_rageval.runner.scoring import pairing_key, score_results
+from pytest_rageval.runner.scoring import score_results
 from pytest_rageval.store.baselines import write_baseline
 from pytest_rageval.text.counting import number, plural
 from pytest_rageval.text.normalize import squash

@@ -3,7 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 
-from pytest_rageval.metrics.base import Attempt, Metric, accepted_answers, answerable
+from pytest_rageval.metrics.base import (
+    Attempt,
+    Metric,
+    accepted_answers,
+    answerable,
+    with_answer_version,
+)
 from pytest_rageval.metrics.fields import field_lines
 from pytest_rageval.model import Score
 from pytest_rageval.text.phrases import mentions
@@ -53,7 +59,7 @@ def _refusal_score(value_when_right: float) -> Callable[[Attempt], Score]:
 _text_metric = partial(Metric, needs_answer=True, watches_unanswered=True)
 _refusal_rate = partial(Metric, needs_answer=True, higher_is_better=False)
 
-METRICS = [
+_METRICS = [
     _text_metric(
         "answer_match",
         lambda case: sorted(accepted_answers(case)),
@@ -89,3 +95,4 @@ METRICS = [
         "cases with should_refuse",
     ),
 ]
+METRICS = [with_answer_version(metric) for metric in _METRICS]

@@ -1,10 +1,18 @@
 """What a metric is."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+from pytest_rageval.files.jsondata import fingerprint
 from pytest_rageval.model import Case, Question, Response, Score, Verdict
+
+# Raise it whenever answers come to be read differently, and tell those who upgrade how.
+ANSWER_VERSION = 2
+ANSWER_CHANGE = (
+    "answers are now read without reasoning, citation markers and lists of sources, "
+    "numbers are compared by value, and more refusals are recognised"
+)
 
 
 class Unscorable(Exception):
@@ -64,6 +72,9 @@ class Metric:
     k: int | None = None
     # Change it whenever the same response would score differently.
     version: str = "1"
+    # The versions before this one, by which an upgrade is told from an edit, and what changed.
+    earlier_versions: tuple[str, ...] = ()
+    change: str = ""
 
     @property
     def worst(self) -> float | None:
@@ -73,6 +84,20 @@ class Metric:
     def gain(self, before: float, after: float) -> float:
         """How much better `after` is; negative when it is worse."""
         return after - before if self.higher_is_better else before - after
+
+
+def with_answer_version(metric: Metric) -> Metric:
+    """For a metric that reads the answer's text: its version rises with ANSWER_VERSION."""
+    raised = [f"{metric.version}.{number}" for number in range(2, ANSWER_VERSION + 1)]
+    *earlier, version = metric.version, *raised
+    return replace(metric, version=version, earlier_versions=tuple(earlier), change=ANSWER_CHANGE)
+
+
+def pairing_key(metric: Metric, case: Case, version: str | None = None) -> str | None:
+    """What a score pairs by: what was asked and what the metric reads. None if it doesn't apply."""
+    read = metric.reads(case)
+    asked = (case.query, case.filters, case.history, case.inputs)
+    return fingerprint((asked, read, version or metric.version), 5) if read else None
 
 
 def every_case(case: Case) -> bool:

@@ -7,7 +7,14 @@ from dataclasses import asdict
 from typing import Any
 
 from pytest_rageval.files.jsondata import fingerprint
-from pytest_rageval.metrics.base import Attempt, Metric, Pending, Unscorable, passage_texts
+from pytest_rageval.metrics.base import (
+    Attempt,
+    Metric,
+    Pending,
+    Unscorable,
+    passage_texts,
+    with_answer_version,
+)
 from pytest_rageval.model import Case, Question, Score, Verdict
 
 PLACEHOLDER = re.compile(r"\{([a-z_]+)\}")
@@ -82,7 +89,7 @@ def prompt_metric(
         filled = PLACEHOLDER.sub(lambda match: PLACEHOLDERS[match[1]](attempt), prompt)
         return Pending(Question("label", prompt=filled, labels=tuple(sorted(labels))), finish)
 
-    return Metric(
+    metric = Metric(
         name,
         reads,
         score,
@@ -93,3 +100,4 @@ def prompt_metric(
         higher_is_better=higher_is_better,
         version=fingerprint([prompt, labels]),
     )
+    return with_answer_version(metric) if needs_answer else metric

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from pytest_rageval.files.jsondata import dumps
-from pytest_rageval.metrics.base import Attempt, Metric
+from pytest_rageval.metrics.base import Attempt, Metric, with_answer_version
 from pytest_rageval.model import Case, Response, Score
 from pytest_rageval.text.phrases import canonical
 
@@ -35,7 +35,7 @@ def field_metric(family: str, field: str | None) -> Metric:
             return Score(0.0, unanswered=attempt.unanswered, note=note)
         return _compare(family, in_scope(attempt.case.expected_fields), in_scope(extracted))
 
-    return Metric(
+    metric = Metric(
         f"{family}.{field}" if field else family,
         reads,
         score,
@@ -43,6 +43,7 @@ def field_metric(family: str, field: str | None) -> Metric:
         needs_answer=True,
         watches_unanswered=True,
     )
+    return with_answer_version(metric)
 
 
 def extracted_fields(response: Response) -> dict[str, Any] | None:

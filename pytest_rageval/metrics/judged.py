@@ -11,6 +11,7 @@ from pytest_rageval.metrics.base import (
     accepted_answers,
     answerable,
     passage_texts,
+    with_answer_version,
 )
 from pytest_rageval.metrics.fields import extracted_fields, field_lines, prose_of
 from pytest_rageval.model import Case, Question, Score, Verdict
@@ -30,6 +31,22 @@ def faithfulness(attempt: Attempt) -> Score | Pending:
         return Score(0.0, unanswered=attempt.refused, note="answered with no retrieved context")
     question = replace(_about("faithfulness", attempt.case), answer=statement, contexts=contexts)
     return Pending(question, partial(_scored, unanswered=attempt.refused))
+
+
+def hallucination_rate(attempt: Attempt) -> Score | Pending:
+    """It asks what faithfulness asks, so that one verdict serves both."""
+    asked = faithfulness(attempt)
+    if isinstance(asked, Score):
+        return _any_unsupported(asked)
+    return Pending(asked.question, lambda verdict: _any_unsupported(asked.finish(verdict)))
+
+
+def _any_unsupported(faithful: Score) -> Score:
+    if faithful.value is None:
+        return faithful
+    # With no passages there are no claims, and nothing is supported.
+    supported = [claim.supported for claim in faithful.claims] or [faithful.value == 1]
+    return replace(faithful, value=float(not all(supported)))
 
 
 def _context_scorer(name: str, *, with_reference: bool) -> Scorer:
@@ -120,9 +137,10 @@ def _answer_metric(
     name: str, reads: Callable[[Case], object], score: Scorer, judged: str | None = None
 ) -> Metric:
     needs = _ANSWERABLE if reads is answerable else _WITH_REFERENCE
-    return Metric(
+    metric = Metric(
         name, reads, score, needs, needs_answer=True, watches_unanswered=True, judged=judged or name
     )
+    return with_answer_version(metric)
 
 
 METRICS = [
@@ -130,6 +148,10 @@ METRICS = [
     _context_metric("context_precision", with_reference=True),
     _context_metric("context_relevance", with_reference=False),
     _answer_metric("faithfulness", answerable, faithfulness),
+    replace(
+        _answer_metric("hallucination_rate", answerable, hallucination_rate, judged="faithfulness"),
+        higher_is_better=False,
+    ),
     _answer_metric(
         "answer_relevancy", answerable, _answer_scorer(partial(_about, "answer_relevancy"))
     ),

@@ -13,11 +13,12 @@ from pytest_rageval.gate.baseline import Baseline, Entry, baseline_of, response_
 from pytest_rageval.gate.result import GateResult
 from pytest_rageval.gate.rules import Standard, check_gate
 from pytest_rageval.gate.statistics import summarize
+from pytest_rageval.metrics.base import pairing_key
 from pytest_rageval.model import JudgeRecord, Result, Run, Status
 from pytest_rageval.progress import Progress
 from pytest_rageval.runner.evaluation import Evaluation
 from pytest_rageval.runner.project import Project
-from pytest_rageval.runner.scoring import pairing_key, score_results
+from pytest_rageval.runner.scoring import score_results
 from pytest_rageval.store.baselines import write_baseline
 from pytest_rageval.store.runs import find_run, kept_runs, read_run
 from pytest_rageval.text.counting import listed, number, plural

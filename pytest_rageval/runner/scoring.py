@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from pytest_rageval.config.gates import Gate
 from pytest_rageval.errors import JudgeError
-from pytest_rageval.files.jsondata import fingerprint
 from pytest_rageval.files.memory import collector_paused
 from pytest_rageval.gate.statistics import summarize
 from pytest_rageval.metrics.base import Attempt, Metric, Pending, Unscorable
-from pytest_rageval.model import Case, Question, Result, Score, Verdict
+from pytest_rageval.metrics.base import pairing_key as pairing_key
+from pytest_rageval.model import Question, Result, Score, Verdict
 from pytest_rageval.runner.asking import refuses
 
 AskJudge = Callable[[Sequence[Question]], Sequence[Verdict | JudgeError]]
@@ -54,13 +54,6 @@ def _score_without_judge(results: Sequence[Result], gates: Sequence[Gate]) -> li
             elif parts:
                 waiting.append((result, metric, key, parts))
     return waiting
-
-
-def pairing_key(metric: Metric, case: Case) -> str | None:
-    """What a score pairs by: what was asked and what the metric reads. None if it doesn't apply."""
-    read = metric.reads(case)
-    asked = (case.query, case.filters, case.history, case.inputs)
-    return fingerprint((asked, read, metric.version), 5) if read else None
 
 
 def _attempts(result: Result) -> list[Attempt]:
