@@ -1,7 +1,7 @@
 """Telling a refusal from an answer, and finding what is said beside one."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
@@ -34,7 +34,7 @@ class _Clause(NamedTuple):
     kind: Literal["refusal", "courtesy", "statement"]
 
 
-def is_refusal(answer: str) -> bool:
+def is_refusal(answer: str, query: str = "", own: Sequence[str] = ()) -> bool:
     """Whether the answer declines. One that answers a part, or guesses after all, does not."""
     if not declines(answer):
         return False
@@ -52,7 +52,7 @@ def is_refusal(answer: str) -> bool:
     )
 
 
-def without_refusal(answer: str) -> str:
+def without_refusal(answer: str, own: Sequence[str] = ()) -> str:
     """The answer less its refusing clauses and the courtesies that go with them."""
     if not declines(answer):
         return answer
