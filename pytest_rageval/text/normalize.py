@@ -5,7 +5,8 @@ import unicodedata
 
 _LOOKALIKES = str.maketrans(
     {"‘": "'", "’": "'", "“": '"', "”": '"', "–": "-", "—": "-", "−": "-", "。": "."}
-    | dict.fromkeys("\u00ad\u200b\u200c\u200d\ufeff", "")
+    | dict.fromkeys("\u2010\u2011\u2012\u2015", "-")
+    | dict.fromkeys("\u00ad\u200b\u200c\u200d\u2060\ufeff", "")
 )
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 

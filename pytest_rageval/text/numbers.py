@@ -1,116 +1,208 @@
-"""Numbers written one way, however they were spelled."""
+"""The numbers of a text, with their sign, separators and scale read.
+
+Patterns are kept as strings for `re` to compile on first use, since many runs never need them.
+"""
 
 import re
+from collections.abc import Iterator
 from decimal import Decimal
+from typing import NamedTuple
 
-_SMALL = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
-    "fifteen sixteen seventeen eighteen nineteen"
+from pytest_rageval.text.number_words import (
+    CHINESE,
+    CJK_SCALE,
+    ENGLISH,
+    SCALES,
+    chinese_value,
+    words_value,
 )
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_VALUES = (
-    {word: value for value, word in enumerate(_SMALL.split())}
-    | {word: 20 + 10 * index for index, word in enumerate(_TENS.split())}
-    | {digit: value for value, digit in enumerate("零一二三四五六七八九")}
-    | {"〇": 0, "两": 2}
-)
-_SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9} | {
-    "trillion": 10**12,
-    "十": 10,
-    "百": 100,
-    "千": 10**3,
-    "万": 10**4,
-    "亿": 10**8,
-}
 
-_GROUPED = re.compile(r"(?<![\d.])(?<!\d,)\d{1,3}(?:,\d{3})+(?!,?\d)")
-_FIGURE = r"(?<![\d.])\d{1,15}(?:\.\d{1,15})?"
-_BELOW_100 = (
-    rf"(?:(?:{_TENS.replace(' ', '|')})(?:[ -](?:{'|'.join(_SMALL.split()[1:10])}))?"
-    rf"|{_SMALL.replace(' ', '|')})\b"
-)
-_BELOW_1000 = rf"{_BELOW_100}(?:[ -]hundred\b(?: (?:and )?{_BELOW_100}(?! hundred))?)?"
-_LARGE = r"(?:thousand|million|billion|trillion)\b"
-_ENGLISH = re.compile(
-    rf"(?<![a-z])(?:(?:a|{_FIGURE}) (?:hundred(?: {_LARGE})?\b|{_LARGE})"
-    rf"(?: and {_BELOW_100}(?! hundred| {_LARGE}))?"
-    rf"|{_BELOW_1000}(?: {_LARGE}(?: {_BELOW_1000} {_LARGE}){{0,3}}"
-    rf"(?: (?:and )?{_BELOW_1000}(?! {_LARGE}))?)?)",
-    re.IGNORECASE | re.ASCII,
-)
-_PRONOUN_BEFORE_ONE = re.compile(r"\b(?:no|this|that|which|the|any|each) $", re.IGNORECASE)
+CURRENCY_SYMBOLS = "$€£¥₹₩"
 
-_DIGIT = "[零〇一二两三四五六七八九]"
-# 千 is "kilo" in these units.
-_SCALE = "(?:[十百万亿]|千(?![米克瓦卡焦赫]))"
-# Words in which the characters of numbers count nothing.
-_CHINESE_WORDS = (
-    "[统唯万之同单逐专]一|进一步|一(?:[般些定直样起切旦致律共同并向再边经下]|方面|系列)"
-    "|(?<![点时])十分(?![钟之])|十足|零[售件食钱部花]|四[川处周]|[二三]手|第三方|五金"
+# One character for one, so that a number's place is its place in the text as given.
+_PLAIN = str.maketrans(
+    {chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F) if chr(code) != "，"}
+    | dict.fromkeys("\u2010\u2011\u2012\u2013\u2212\ufe63", "-")
+    | dict.fromkeys("\u00a0\u2007\u2009\u202f\u3000", " ")
+    | {"’": "'", "￥": "¥", "￡": "£", "￦": "₩", "⁄": "/", "İ": "I"}
 )
-# Left to `re` to compile on first use, which English text never comes to.
-_CHINESE = (
-    rf"(?P<word>{_CHINESE_WORDS})|(?P<percent>百分之)?"
-    rf"(?P<number>{_FIGURE} ?{_SCALE}{{1,2}}"
-    rf"|(?:{_DIGIT}|十|(?<=百分之)百)(?:{_DIGIT}|{_SCALE}){{0,24}}"
-    rf"|(?<=百分之){_FIGURE})"
-    rf"(?:点(?P<decimals>{_DIGIT}{{1,9}})(?![十刻分])(?P<scale>[万亿]?))?"
+_GROUP_MARK = r"(?<=\d)[\u00a0\u2007\u2009\u202f，](?=\d{3}(?!\d))"
+_PERHAPS_GROUPED = (
+    r"(?<![a-zA-Z\d.:/])(?<!\d[,'])(?!0)\d{1,3}(?:(?: \d{3}(?!\d)){1,5}|\.\d{3}(?![.,]?\d))"
 )
-_TOKEN = re.compile(r"[\d.]+|[a-z]+|[^\x00-\x7f]")
+_EURO = r"(?i)(?:,\d\d)? ?(?:€|eur)"
+# Common words of the languages that write a decimal comma, and that English has no use for.
+_DECIMAL_COMMA_WORDS = (
+    r"(?i)\b(?:der|das|und|ist|sind|für|bei|bis|von|eine?|werden|wird|beträgt|gibt|kostet|les|des"
+    r"|sont|une|avec|dans|pour|il y a|el|una|por|para|que|es de|est de)\b"
+)
+# The ways to write a figure, each with its decimal mark. The first that fits is taken.
+_STYLES = (
+    (r"\d*(?:\.\d+)?", "."),
+    (r"(?!0)\d{1,3}(?:,\d{3})+(?:\.\d+)?", "."),
+    (r"\d{1,2}(?:,\d\d)+,\d{3}(?:\.\d+)?", "."),  # India
+    (r"\d{1,3}(?:'\d{3})+(?:\.\d+)?", "."),  # Switzerland, and groups set off by spaces
+    (r"\d{1,3}(?:(?:'\d{3})+|(?:\.\d{3})+)(?:,\d+)?", ","),
+    (r"\d+,\d\d?|0,\d+|\d,\d{4,}", ","),
+)
+_LONGEST_FIGURE = 40
+_FIGURE = rf"(?:\d+|(?<![^\s({CURRENCY_SYMBOLS}-])(?=\.\d))(?:[.,]\d+|'\d{{3}}(?!\d))*"
+_SCALE_WORD = "|".join(word for word in SCALES if word[0].isascii())
+# After a figure that has no currency, a small "m" is metres and a small "b" a label.
+_LETTER_SCALES = {"k": 10**3, "m": 10**6, "mm": 10**6, "b": 10**9, "t": 10**12}
+_NUMBER = (
+    rf"(?P<figure>{_FIGURE})"
+    rf"(?:(?P<scale>(?:[ -]?(?:{_SCALE_WORD})(?![a-zß-ÿ])(?:(?<=mio|mrd|tsd)\.)?){{1,2}})"
+    r"|(?P<letter> ?(?:mm|[kmbt]))(?![a-zß-ÿ\d²³/])"
+    r"{cjk})?"
+    rf"|(?P<english>{ENGLISH})"
+)
+_ASCII_NUMBER = _NUMBER.replace("{cjk}", "")
+_ANY_NUMBER = f"{_NUMBER}|{CHINESE}".replace(
+    "{cjk}",
+    rf"|(?P<cjk> ?{CJK_SCALE}{{1,2}}(?: ?\d{{1,4}}{CJK_SCALE}{{1,2}}){{0,5}}"
+    r"(?:\d{1,4}(?![\d.]))?)",
+)
+_PRONOUN_BEFORE_ONE = r"\b(?:no|this|that|which|the|any|each) $"
+_MINUS = (
+    r"(?:-|(?<![a-z])(?:minus|negative) |(?:零下|负|負|マイナス|氷点下|영하) ?)"
+    rf"([{CURRENCY_SYMBOLS}]?)\Z"
+)
+# After these, what looks like a sign joins a name or a range, or subtracts.
+_JOINED = r"(?:[a-zß-ɏͰ-ԯ\d%°℃/)+-]|\d[\u2e80-\ud7ff]{1,2}|(?<![\w.])\d{1,3}%? |plus (?:or )?)\Z"
+_BELOW_ZERO = r" ?(?:°[cf]?|degrees?(?: celsius| fahrenheit)?|grad)? (?:below zero|unter null)"
+
+
+class Number(NamedTuple):
+    """A number at `text[start:end]`. In "-$2.5 million", the figure is -2.5."""
+
+    start: int
+    end: int
+    value: Decimal
+    figure: Decimal
+    # A currency symbol that stands between the sign and the figure.
+    symbol: str = ""
 
 
 def with_digits(text: str) -> str:
-    """With number words and thousands separators as plain digits: "fifteen" and "十五" are "15"."""
-    text = _GROUPED.sub(lambda match: match[0].replace(",", ""), text)
-    text = _ENGLISH.sub(_english, text)
-    return text if text.isascii() else re.sub(_CHINESE, _chinese, text)
+    """With numbers in plain digits: "fifteen" and "十五" are "15", and "1.500,5" is "1500.5"."""
+    return respelled(text, find_numbers(text))
 
 
-def _english(match: re.Match[str]) -> str:
-    words = match[0].lower()
-    before = match.string[max(0, match.start() - 7) : match.start()]
-    if words == "one" and _PRONOUN_BEFORE_ONE.search(before):
+def respelled(text: str, numbers: list[Number], minus: str = "-") -> str:
+    parts, position = [], 0
+    for number in numbers:
+        written = text[number.start : number.end]
+        # Leading zeros belong to a code.
+        is_code = written.isdecimal() and written[0] == "0"
+        digits = written if is_code else f"{number.value:f}".replace("-", minus)
+        parts += [text[position : number.start], number.symbol, digits]
+        position = number.end
+    text = "".join([*parts, text[position:]])
+    return re.sub(r"百分之(\D?[\d.]*\d)", r"\1%", text) if "百分之" in text else text
+
+
+def plain(text: str) -> str:
+    """Of the same length, in ASCII where there is a choice, with "'" for an unusual separator."""
+    if text.isascii():
+        return text
+    return re.sub(_GROUP_MARK, lambda m: "," if m[0] == "，" else "'", text).translate(_PLAIN)
+
+
+def uses_decimal_comma(text: str) -> bool:
+    """Whether the text seems to be German, French or Spanish."""
+    return bool(re.search(_DECIMAL_COMMA_WORDS, text))
+
+
+def find_numbers(text: str, decimal_comma: bool | None = None) -> list[Number]:
+    """In order. `decimal_comma` overrides the guess at the text's language."""
+    text = plain(text)
+    if re.search(r"\d[. ]\d{3}", text):
+        if decimal_comma is None:
+            decimal_comma = uses_decimal_comma(text)
+        text = _with_groups_marked(text, decimal_comma)
+    lower = text.lower()
+    pattern = _ASCII_NUMBER if text.isascii() else _ANY_NUMBER
+    return [number for match in re.finditer(pattern, lower) for number in _read(match, text)]
+
+
+def _with_groups_marked(text: str, decimal_comma: bool) -> str:
+    """Settle "1.500" and "1 500", which may as well be a decimal and two numbers."""
+
+    def settle(match: re.Match[str]) -> str:
+        before = text[max(0, match.start() - 4) : match.start()].lower().strip()
+        after = text[match.end() : match.end() + 12].lower()
+        scaled = re.match(rf" ?(?:{_SCALE_WORD}|{CJK_SCALE})", after)
+        euros = before.endswith(("€", "eur")) or re.match(_EURO, after)
+        groups = decimal_comma or (not scaled and (euros or match[0].endswith("00")))
+        if groups and not after.lstrip().startswith(("%", "percent")):
+            return re.sub("[. ]", "'", match[0])
         return match[0]
-    return _plain(_value([word for word in _TOKEN.findall(words) if word not in ("a", "and")]))
+
+    return re.sub(_PERHAPS_GROUPED, settle, text)
 
 
-def _chinese(match: re.Match[str]) -> str:
-    if match["word"]:
-        return match[0]
-    tokens = _TOKEN.findall(match["number"])
-    if len(tokens) > 1 and all(token in _VALUES for token in tokens):
-        # Two digits side by side are a rough range ("三四天"); more are read out, as in a year.
-        return (
-            match[0] if len(tokens) == 2 else _read_out(match["number"]) + match[0][len(tokens) :]
-        )
-    if len(tokens) > 2 and tokens[-1] in _VALUES and _SCALES.get(tokens[-2], 0) >= 100:
-        # "一万五" leaves out its last unit.
-        tokens[-1] = str(_VALUES[tokens[-1]] * _SCALES[tokens[-2]] // 10)
-    value = _value(tokens)
-    if match["decimals"]:
-        value += Decimal(f"0.{_read_out(match['decimals'])}")
-        value *= _SCALES.get(match["scale"], 1)
-    return _plain(value) + ("%" if match["percent"] else "")
-
-
-def _read_out(digits: str) -> str:
-    return "".join(str(_VALUES[digit]) for digit in digits)
-
-
-def _value(tokens: list[str]) -> Decimal:
-    """A scale multiplies all the smaller parts that stand before it."""
-    parts: list[Decimal] = []
-    for token in tokens:
-        if scale := _SCALES.get(token):
-            smaller: list[Decimal] = []
-            # The part just before a large scale is its factor even when larger: "1500 thousand".
-            while parts and (parts[-1] < scale or (scale > 100 and not smaller)):
-                smaller.append(parts.pop())
-            parts.append((sum(smaller, Decimal()) if smaller else Decimal(1)) * scale)
+def _read(match: re.Match[str], cased: str) -> Iterator[Number]:
+    start, end = match.span()
+    before = match.string[max(0, start - 24) : start]
+    if match["english"]:
+        if match[0] != "one" or not re.search(_PRONOUN_BEFORE_ONE, before):
+            value = words_value(match[0])
+            yield _signed(Number(start, end, value, value), match.string)
+    elif not match["figure"]:
+        if match["chinese"]:
+            spelled = chinese_value(match["chinese"], match["decimals"], match["times"])
+            if spelled is not None:
+                spelled = _trimmed(spelled)
+                yield _signed(Number(start, end, spelled, spelled), match.string)
+    elif (figure := _figure(match["figure"])) is None:
+        # A list or a version: "1,2,3", "1.2.3".
+        for part in re.finditer(r"(?<![\d.])\d+\.\d+(?![\d.])|\d+", match["figure"]):
+            if len(part[0]) <= _LONGEST_FIGURE:
+                value = Decimal(part[0])
+                yield Number(start + part.start(), start + part.end(), value, value)
+    else:
+        value = figure
+        if match.lastgroup in ("scale", "cjk"):
+            scale = match[match.lastgroup].replace(".", "")
+            value = _trimmed(words_value(f"{figure:f} {scale}"))
+        elif match["letter"] and _is_scale(cased[match.start("letter") : end], before, match):
+            value = _trimmed(figure * _LETTER_SCALES[match["letter"].strip()])
         else:
-            parts.append(Decimal(_VALUES.get(token, token)))
-    return sum(parts, Decimal())
+            end = match.end("figure")
+        yield _signed(Number(start, end, value, figure), match.string)
 
 
-def _plain(value: Decimal) -> str:
-    return f"{value.normalize():f}"
+def _figure(written: str) -> Decimal | None:
+    if len(written) <= _LONGEST_FIGURE:
+        for style, mark in _STYLES:
+            if re.fullmatch(style, written):
+                whole, _, decimals = written.partition(mark)
+                return Decimal(re.sub(r"\D", "", whole) + "." + decimals)
+    return None
+
+
+def _is_scale(letter: str, before: str, match: re.Match[str]) -> bool:
+    money = rf"[{CURRENCY_SYMBOLS}]|(?<![a-z])(?:usd|eur|gbp|chf|dollars|euros)(?![a-z])"
+    after = match.string[match.end() : match.end() + 9]
+    return bool(
+        letter in ("k", "K", "M", "B")
+        or re.search(rf"(?:{money}) ?-?$", before)
+        or re.match(rf" ?(?:{money})(?! ?\d)", after)
+    )
+
+
+def _signed(number: Number, text: str) -> Number:
+    offset = max(0, number.start - 24)
+    before = text[offset : number.start]
+    sign = re.search(_MINUS, before)
+    if sign and not re.search(_JOINED, before[: sign.start()]):
+        number = number._replace(start=offset + sign.start(), symbol=sign[1])
+    elif not re.match(_BELOW_ZERO, text[number.end : number.end + 32]):
+        return number
+    return number._replace(value=-number.value, figure=-number.figure)
+
+
+def _trimmed(value: Decimal) -> Decimal:
+    """Without the zeros that multiplying leaves after the point."""
+    return Decimal(f"{value.normalize():f}")

@@ -1,0 +1,146 @@
+"""The amounts of a text: its numbers with their units, fractions, ranges and ordinals."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import NamedTuple
+
+from pytest_rageval.text.dates import Date, Time, blanked, take_dates
+from pytest_rageval.text.number_words import SCALES, words_value
+from pytest_rageval.text.numbers import Number, find_numbers, plain
+from pytest_rageval.text.units import unit_after, unit_before
+
+_ORDINALS = (
+    "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth "
+    "fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"
+)
+_RANKS = {word: rank for rank, word in enumerate(_ORDINALS.split(), 1)}
+_DENOMINATORS = {word: n for word, n in _RANKS.items() if 2 < n <= 10} | {"half": 2, "quarter": 4}
+# These are numbers only before a unit, as many are also words of another language.
+_BEFORE_A_UNIT = (
+    "- ein zwei drei vier fünf sechs sieben acht neun zehn elf zwölf dreizehn vierzehn fünfzehn",
+    "- un deux trois quatre cinq six sept huit neuf dix onze douze treize quatorze quinze",
+    "- una dos tres cuatro cinco seis siete ocho nueve diez once doce trece catorce quince",
+)
+_COUNTS = {word: n for row in _BEFORE_A_UNIT for n, word in enumerate(row.split()) if n} | {
+    **dict.fromkeys(("a", "an", "eine", "einem", "einen", "einer", "une"), 1),
+    **dict.fromkeys(("zwanzig", "vingt", "veinte"), 20),
+    **dict.fromkeys(("dreißig", "trente", "treinta"), 30),
+}
+_WORDS = _RANKS | {"twice": 2, "thrice": 3, "dozen": 12}
+_DIGIT_WORD = "one|two|three|four|five|six|seven|eight|nine"
+_FRACTION = (
+    r"(?<![\d.,/])(?:(?P<whole>\d{1,6})[ -]?)??"
+    r"(?:(?<!\d)(?P<top>[1-9]\d?)/(?P<bottom>[1-9]\d?)(?![\d/]|[.,]\d)|(?P<glyph>[¼-¾⅐-⅞]))"
+    rf"|\b(?:(?P<words>{_DIGIT_WORD}|ten|\d{{1,6}}) and )?(?P<count>an?|{_DIGIT_WORD})[ -]"
+    rf"(?P<part>{'|'.join(_DENOMINATORS)})s?\b"
+    r"|(?P<half>\bhalf\b(?: an?\b)?|一半|半(?=[年天]|个?小时|个月))"
+    r"|(?P<under>[二三四五六七八九十])分之(?P<over>[一二三四五六七八九])"
+)
+_WORD = (
+    rf"\b(?:(?P<tens>twenty|thirty)[ -])?(?P<word>{'|'.join(_WORDS)})\b"
+    rf"|(?<![\w-])(?<! y )(?P<count>{'|'.join(_COUNTS)})\b"
+)
+_RANGE = r" ?(?:[-~〜—至到]|to|bis|à) ?"
+
+
+class Amount(NamedTuple):
+    """At `text[start:end]`, unit included. The figure is the value without its scale."""
+
+    start: int
+    end: int
+    value: Decimal
+    figure: Decimal
+    unit: str = ""
+    # "fraction", "word" ("twice", "third", "a year"), or "" for a plain number.
+    kind: str = ""
+    # Whether this and the next amount are the ends of a range.
+    opens_range: bool = False
+
+
+def read(text: str, decimal_comma: bool | None = None) -> tuple[list[Amount], list[Date | Time]]:
+    """The amounts, in order, and the dates and times. None of them overlap."""
+    moments, rest = take_dates(plain(text))
+    lower = rest.lower()
+    spelled = list(_fractions(lower))
+    spelled += _words(blanked(lower, [amount[:2] for amount in spelled]))
+    rest = blanked(rest, sorted(amount[:2] for amount in spelled))
+    numbers = [_amount(number, lower) for number in find_numbers(rest, decimal_comma)]
+    amounts: list[Amount] = []
+    for bare in sorted(spelled + numbers):
+        taken = amounts[-1].end if amounts else 0
+        # The "2" of "m2" is part of a unit.
+        if bare.start >= taken:
+            amount = _with_unit(bare, lower, taken)
+            if amounts and _is_range(amounts[-1], amount, lower):
+                amounts[-1], amount = _sharing(amounts[-1], amount)
+            amounts.append(amount)
+    return amounts, moments
+
+
+def _amount(number: Number, text: str) -> Amount:
+    ending = re.match(r"(?:st|nd|rd|th)\b", text[number.end : number.end + 3])
+    unit = unit_before(number.symbol, 1)[0] if number.symbol else ""
+    return Amount(number.start, number.end + 2 * bool(ending), number.value, number.figure, unit)
+
+
+def _fractions(text: str) -> Iterator[Amount]:
+    if not re.search(r"[/¼-¾⅐-⅞半之]|half|quarter|third|[rfxnh]th|seventh", text):
+        return
+    for match in re.finditer(_FRACTION, text):
+        if match["glyph"]:
+            top, bottom = unicodedata.normalize("NFKC", match["glyph"]).split("⁄")
+        elif match["part"]:
+            top, bottom = match["count"], str(_DENOMINATORS[match["part"]])
+        else:
+            top, bottom = match["top"] or match["over"] or "1", match["bottom"] or match["under"]
+        value = words_value("1" if top in ("a", "an") else top) / words_value(bottom or "2")
+        # "24/7" and "9/11" are no fractions.
+        if value < 1 and (not match["top"] or int(bottom) <= 10 or int(bottom) in (16, 32)):
+            value += words_value(match["whole"] or match["words"] or "0")
+            scale = re.match(r" ([a-z]+)", text[match.end() : match.end() + 12])
+            if scale and scale[1] in SCALES:
+                scaled = value * SCALES[scale[1]]
+                yield Amount(match.start(), match.end() + scale.end(), scaled, value)
+            else:
+                yield Amount(*match.span(), value, value, kind="fraction")
+
+
+def _words(text: str) -> Iterator[Amount]:
+    for match in re.finditer(_WORD, text):
+        if match["word"]:
+            # The "second" of "30-second" is a unit, which `read` gives to the 30.
+            value = _WORDS[match["word"]] + words_value(match["tens"] or "0")
+            yield Amount(*match.span(), value, value, kind="word")
+        elif match[0] != "six" and unit_after(text, match.end())[0]:
+            value = Decimal(_COUNTS[match["count"]])
+            yield Amount(*match.span(), value, value, kind="word")
+
+
+def _with_unit(amount: Amount, text: str, taken: int) -> Amount:
+    before, start = unit_before(text, amount.start)
+    if start < taken:
+        before, start = "", amount.start
+    before = before or amount.unit
+    after, end = unit_after(text, amount.end)
+    # "$5 USD" names its currency twice, but the unit of "$5 hours" is not the amount's.
+    if before and not after.startswith(before) and (before, after[:1]) != ("¥", "y"):
+        after, end = before, amount.end
+    return amount._replace(start=start, end=end, unit=after)
+
+
+def _is_range(low: Amount, high: Amount, text: str) -> bool:
+    joint = text[low.end : high.start]
+    if joint == " and ":
+        return text.endswith("between ", 0, low.start)
+    return bool(re.fullmatch(_RANGE, joint))
+
+
+def _sharing(low: Amount, high: Amount) -> tuple[Amount, Amount]:
+    """The ends of "$5-10 million" share the unit and the scale that each names."""
+    value = low.value
+    if low.value == low.figure and 0 < low.figure < high.figure:
+        value *= high.value / high.figure
+    low = low._replace(value=value, unit=low.unit or high.unit, opens_range=True)
+    return low, high._replace(unit=high.unit or low.unit)
