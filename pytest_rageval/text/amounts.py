@@ -20,21 +20,25 @@ _DENOMINATORS = {word: n for word, n in _RANKS.items() if 2 < n <= 10} | {"half"
 # These are numbers only before a unit, as many are also words of another language.
 _BEFORE_A_UNIT = (
     "- ein zwei drei vier fünf sechs sieben acht neun zehn elf zwölf dreizehn vierzehn fünfzehn",
-    "- un deux trois quatre cinq six sept huit neuf dix onze douze treize quatorze quinze",
+    "- un deux trois quatre cinq - sept huit neuf dix onze douze treize quatorze quinze",
     "- una dos tres cuatro cinco seis siete ocho nueve diez once doce trece catorce quince",
 )
-_COUNTS = {word: n for row in _BEFORE_A_UNIT for n, word in enumerate(row.split()) if n} | {
+_COUNTS = {
+    word: n for row in _BEFORE_A_UNIT for n, word in enumerate(row.split()) if word != "-"
+} | {
     **dict.fromkeys(("a", "an", "eine", "einem", "einen", "einer", "une"), 1),
     **dict.fromkeys(("zwanzig", "vingt", "veinte"), 20),
     **dict.fromkeys(("dreißig", "trente", "treinta"), 30),
 }
-_WORDS = _RANKS | {"twice": 2, "thrice": 3, "dozen": 12}
+_TIMES = {"twice": 2, "thrice": 3}
+_WORDS = _RANKS | _TIMES
 _DIGIT_WORD = "one|two|three|four|five|six|seven|eight|nine"
 _FRACTION = (
     r"(?<![\d.,/])(?:(?P<whole>\d{1,6})[ -]?)??"
     r"(?:(?<!\d)(?P<top>[1-9]\d?)/(?P<bottom>[1-9]\d?)(?![\d/]|[.,]\d)|(?P<glyph>[¼-¾⅐-⅞]))"
     rf"|\b(?:(?P<words>{_DIGIT_WORD}|ten|\d{{1,6}}) and )?(?P<count>an?|{_DIGIT_WORD})[ -]"
     rf"(?P<part>{'|'.join(_DENOMINATORS)})s?\b"
+    r"|(?P<halves>[\d一二两三四五六七八九十]{1,3})个半"
     r"|(?P<half>\bhalf\b(?: an?\b)?|一半|半(?=[年天]|个?小时|个月))"
     r"|(?P<under>[二三四五六七八九十])分之(?P<over>[一二三四五六七八九])"
 )
@@ -42,6 +46,7 @@ _WORD = (
     rf"\b(?:(?P<tens>twenty|thirty)[ -])?(?P<word>{'|'.join(_WORDS)})\b"
     rf"|(?<![\w-])(?<! y )(?P<count>{'|'.join(_COUNTS)})\b"
 )
+_PER = (" a", " an", " times a", " times an")
 _RANGE = r" ?(?:[-~〜—至到]|to|bis|à) ?"
 
 
@@ -53,7 +58,7 @@ class Amount(NamedTuple):
     value: Decimal
     figure: Decimal
     unit: str = ""
-    # "fraction", "word" ("twice", "third", "a year"), or "" for a plain number.
+    # "fraction", "rank" ("3rd", "third"), "times" ("twice"), "word" ("a year"), or "".
     kind: str = ""
     # Whether this and the next amount are the ends of a range.
     opens_range: bool = False
@@ -70,8 +75,9 @@ def read(text: str, decimal_comma: bool | None = None) -> tuple[list[Amount], li
     amounts: list[Amount] = []
     for bare in sorted(spelled + numbers):
         taken = amounts[-1].end if amounts else 0
-        # The "2" of "m2" is part of a unit.
-        if bare.start >= taken:
+        # The "2" of "m2" is part of a unit, and the "a" of "15 days a year" means "per".
+        is_rate = bare.kind == "word" and amounts and lower[taken : bare.end] in _PER
+        if bare.start >= taken and not is_rate:
             amount = _with_unit(bare, lower, taken)
             if amounts and _is_range(amounts[-1], amount, lower):
                 amounts[-1], amount = _sharing(amounts[-1], amount)
@@ -82,7 +88,8 @@ def read(text: str, decimal_comma: bool | None = None) -> tuple[list[Amount], li
 def _amount(number: Number, text: str) -> Amount:
     ending = re.match(r"(?:st|nd|rd|th)\b", text[number.end : number.end + 3])
     unit = unit_before(number.symbol, 1)[0] if number.symbol else ""
-    return Amount(number.start, number.end + 2 * bool(ending), number.value, number.figure, unit)
+    end, kind = (number.end + 2, "rank") if ending else (number.end, "")
+    return Amount(number.start, end, number.value, number.figure, unit, kind)
 
 
 def _fractions(text: str) -> Iterator[Amount]:
@@ -98,7 +105,7 @@ def _fractions(text: str) -> Iterator[Amount]:
         value = words_value("1" if top in ("a", "an") else top) / words_value(bottom or "2")
         # "24/7" and "9/11" are no fractions.
         if value < 1 and (not match["top"] or int(bottom) <= 10 or int(bottom) in (16, 32)):
-            value += words_value(match["whole"] or match["words"] or "0")
+            value += words_value(match["whole"] or match["words"] or match["halves"] or "0")
             scale = re.match(r" ([a-z]+)", text[match.end() : match.end() + 12])
             if scale and scale[1] in SCALES:
                 scaled = value * SCALES[scale[1]]
@@ -112,8 +119,10 @@ def _words(text: str) -> Iterator[Amount]:
         if match["word"]:
             # The "second" of "30-second" is a unit, which `read` gives to the 30.
             value = _WORDS[match["word"]] + words_value(match["tens"] or "0")
-            yield Amount(*match.span(), value, value, kind="word")
-        elif match[0] != "six" and unit_after(text, match.end())[0]:
+            yield Amount(
+                *match.span(), value, value, kind="times" if match[0] in _TIMES else "rank"
+            )
+        elif unit_after(text, match.end())[0]:
             value = Decimal(_COUNTS[match["count"]])
             yield Amount(*match.span(), value, value, kind="word")
 
@@ -123,7 +132,8 @@ def _with_unit(amount: Amount, text: str, taken: int) -> Amount:
     if start < taken:
         before, start = "", amount.start
     before = before or amount.unit
-    after, end = unit_after(text, amount.end)
+    # "The third day" is not three days.
+    after, end = ("", amount.end) if amount.kind == "rank" else unit_after(text, amount.end)
     # "$5 USD" names its currency twice, but the unit of "$5 hours" is not the amount's.
     if before and not after.startswith(before) and (before, after[:1]) != ("¥", "y"):
         after, end = before, amount.end

@@ -1,6 +1,7 @@
 """Numbers spelled in English, Chinese or Japanese, and the words for scales."""
 
 import re
+from collections.abc import Iterable
 from decimal import Decimal
 
 _SMALL = (
@@ -27,17 +28,25 @@ _POWERS = {
     12: "trillion billionen tn 兆 조",
 }
 SCALES: dict[str, int] = {w: 10**power for power, words in _POWERS.items() for w in words.split()}
+SCALES["dozen"] = 12
 
 _BELOW_100 = (
     rf"(?:(?:{_TENS.replace(' ', '|')})(?:[ -](?:{'|'.join(_SMALL.split()[1:10])}))?"
     rf"|{_SMALL.replace(' ', '|')})(?![a-zß-ÿ])"
 )
 _BELOW_1000 = rf"{_BELOW_100}(?:[ -]hundred\b(?: (?:and )?{_BELOW_100}(?! hundred))?)?"
-_LARGE = r"(?:thousand|million|billion|trillion)(?![a-z])"
+_LARGE = r"(?:thousand|million|billion|trillion|dozen)(?![a-z])"
+_DECIMALS = rf" and a half\b| point(?: (?:{'|'.join(_SMALL.split()[:10])})\b){{1,6}}"
+# The first word of "two-thirds" and of "twenty-first" is no number of its own.
+_NOT_WHOLE = (
+    r"[ -](?:third|fourth|fifth)s|-(?:half|third|quarters)\b"
+    r"|(?<=ty)-(?:first|second|[a-z]+th(?<!month))\b"
+)
 ENGLISH = (
     rf"(?<![a-zß-ÿ])(?=[aefnostz])(?:a (?:hundred(?: {_LARGE})?\b|{_LARGE})"
     rf"(?: and {_BELOW_100}(?! hundred| {_LARGE}))?"
-    rf"|{_BELOW_1000}(?: {_LARGE}(?: {_BELOW_1000} {_LARGE}){{0,3}}"
+    rf"|{_BELOW_1000}(?!{_NOT_WHOLE})(?:{_DECIMALS})?"
+    rf"(?: {_LARGE}(?: {_BELOW_1000} {_LARGE}){{0,3}}"
     rf"(?: (?:and )?{_BELOW_1000}(?! {_LARGE}))?)?)"
 )
 
@@ -69,6 +78,7 @@ def chinese_value(number: str, decimals: str | None, scale: str | None) -> Decim
 
 def words_value(text: str) -> Decimal:
     """The value of lower-case number words, figures among them: "1亿2000万", "two hundred"."""
+    text = re.sub(_DECIMALS, _decimals, text)
     tokens = [token for token in _TOKEN.findall(text) if token not in ("a", "and")]
     last_scale = SCALES.get(text[-2:-1], 0)
     if len(tokens) > 2 and last_scale >= 100 and text[-1] not in SCALES:
@@ -80,7 +90,7 @@ def words_value(text: str) -> Decimal:
             # A scale multiplies all the smaller parts before it. The part just before a large
             # scale is its factor even when larger: "1500 thousand".
             smaller: list[Decimal] = []
-            while parts and (parts[-1] < scale or (scale > 100 and not smaller)):
+            while parts and (parts[-1] < scale or (scale not in (10, 100) and not smaller)):
                 smaller.append(parts.pop())
             parts.append((sum(smaller, Decimal()) if smaller else Decimal(1)) * scale)
         else:
@@ -88,5 +98,9 @@ def words_value(text: str) -> Decimal:
     return sum(parts, Decimal())
 
 
-def _read_out(digits: str) -> str:
+def _decimals(match: re.Match[str]) -> str:
+    return " .5" if "half" in match[0] else f" .{_read_out(match[0].split()[1:])}"
+
+
+def _read_out(digits: Iterable[str]) -> str:
     return "".join(str(_VALUES[digit]) for digit in digits)

@@ -17,12 +17,12 @@ from pytest_rageval.text.number_words import (
     words_value,
 )
 
-CURRENCY_SYMBOLS = "$€£¥₹₩"
+_SYMBOL = "[$€£¥₹₩]"
 
 # One character for one, so that a number's place is its place in the text as given.
 _PLAIN = str.maketrans(
     {chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F) if chr(code) != "，"}
-    | dict.fromkeys("\u2010\u2011\u2012\u2013\u2212\ufe63", "-")
+    | dict.fromkeys("\u02d7\u2010\u2011\u2012\u2013\u2014\u2015\u207b\u2212\u2796\ufe63", "-")
     | dict.fromkeys("\u00a0\u2007\u2009\u202f\u3000", " ")
     | {"’": "'", "￥": "¥", "￡": "£", "￦": "₩", "⁄": "/", "İ": "I"}
 )
@@ -46,13 +46,13 @@ _STYLES = (
     (r"\d+,\d\d?|0,\d+|\d,\d{4,}", ","),
 )
 _LONGEST_FIGURE = 40
-_FIGURE = rf"(?:\d+|(?<![^\s({CURRENCY_SYMBOLS}-])(?=\.\d))(?:[.,]\d+|'\d{{3}}(?!\d))*"
+_FIGURE = rf"(?:\d+|(?:(?<![^\s(-])|(?<={_SYMBOL}))(?=\.\d))(?:[.,]\d+|'\d{{3}}(?!\d))*"
 _SCALE_WORD = "|".join(word for word in SCALES if word[0].isascii())
 # After a figure that has no currency, a small "m" is metres and a small "b" a label.
 _LETTER_SCALES = {"k": 10**3, "m": 10**6, "mm": 10**6, "b": 10**9, "t": 10**12}
 _NUMBER = (
     rf"(?P<figure>{_FIGURE})"
-    rf"(?:(?P<scale>(?:[ -]?(?:{_SCALE_WORD})(?![a-zß-ÿ])(?:(?<=mio|mrd|tsd)\.)?){{1,2}})"
+    rf"(?:(?P<scale>(?:[ -]? ?(?:{_SCALE_WORD})(?![a-zß-ÿ])(?:(?<=mio|mrd|tsd)\.)?){{1,2}})"
     r"|(?P<letter> ?(?:mm|[kmbt]))(?![a-zß-ÿ\d²³/])"
     r"{cjk})?"
     rf"|(?P<english>{ENGLISH})"
@@ -66,10 +66,18 @@ _ANY_NUMBER = f"{_NUMBER}|{CHINESE}".replace(
 _PRONOUN_BEFORE_ONE = r"\b(?:no|this|that|which|the|any|each) $"
 _MINUS = (
     r"(?:-|(?<![a-z])(?:minus|negative) |(?:零下|负|負|マイナス|氷点下|영하) ?)"
-    rf"([{CURRENCY_SYMBOLS}]?)\Z"
+    rf"({_SYMBOL}?)\Z"
 )
 # After these, what looks like a sign joins a name or a range, or subtracts.
-_JOINED = r"(?:[a-zß-ɏͰ-ԯ\d%°℃/)+-]|\d[\u2e80-\ud7ff]{1,2}|(?<![\w.])\d{1,3}%? |plus (?:or )?)\Z"
+_JOINED = r"(?:[a-zß-ɏͰ-ԯ\d%°℃/)\]”+-]|\d[\u2e80-\ud7ff]{1,2}|(?<![\w.])\d{1,3}%? |plus (?:or )?)\Z"
+# A loss as accounts write it. Not a year, an item's number or an area code.
+_BRACKETED = (
+    rf"\((?![12]\d{{3}}\)|(?<!{_SYMBOL}\()\d\d?\)(?!%))"
+    rf"({_SYMBOL}?\d[\d,.]{{0,24}}(?:%| [mb]illion|[万亿]?元)?)\)(?! ?\d{{3}}[ -])"
+)
+# After most words, brackets hold an aside: "nine people (4.5%)". After these, they can't.
+_INTRODUCES = r"^|\b(?:is|are|was|were|of|to|at|from|totall?ed)|[:=为是]"
+_BEFORE_A_LOSS = rf"(?:(?:{_INTRODUCES}) ?(?:{_SYMBOL} )?|{_SYMBOL})\Z"
 _BELOW_ZERO = r" ?(?:°[cf]?|degrees?(?: celsius| fahrenheit)?|grad)? (?:below zero|unter null)"
 
 
@@ -89,14 +97,17 @@ def with_digits(text: str) -> str:
     return respelled(text, find_numbers(text))
 
 
+def digits(written: str, value: Decimal, minus: str = "-") -> str:
+    # Leading zeros belong to a code.
+    is_code = written.isdecimal() and written[0] == "0"
+    return written if is_code else f"{value:f}".replace("-", minus)
+
+
 def respelled(text: str, numbers: list[Number], minus: str = "-") -> str:
     parts, position = [], 0
     for number in numbers:
-        written = text[number.start : number.end]
-        # Leading zeros belong to a code.
-        is_code = written.isdecimal() and written[0] == "0"
-        digits = written if is_code else f"{number.value:f}".replace("-", minus)
-        parts += [text[position : number.start], number.symbol, digits]
+        spelling = digits(text[number.start : number.end], number.value, minus)
+        parts += [text[position : number.start], number.symbol, spelling]
         position = number.end
     text = "".join([*parts, text[position:]])
     return re.sub(r"百分之(\D?[\d.]*\d)", r"\1%", text) if "百分之" in text else text
@@ -107,6 +118,17 @@ def plain(text: str) -> str:
     if text.isascii():
         return text
     return re.sub(_GROUP_MARK, lambda m: "," if m[0] == "，" else "'", text).translate(_PLAIN)
+
+
+def with_losses_signed(text: str, everywhere: bool = False) -> str:
+    """A `plain` text of the same length, with "$-60 " for "$(60)" unless it may be an aside."""
+
+    def sign(match: re.Match[str]) -> str:
+        before = text[max(0, match.start() - 16) : match.start()]
+        certain = re.search(_BEFORE_A_LOSS, before) or text.startswith("%", match.end())
+        return f"-{match[1]} " if certain or everywhere else match[0]
+
+    return re.sub(_BRACKETED, sign, text)
 
 
 def uses_decimal_comma(text: str) -> bool:
@@ -127,15 +149,17 @@ def find_numbers(text: str, decimal_comma: bool | None = None) -> list[Number]:
 
 
 def _with_groups_marked(text: str, decimal_comma: bool) -> str:
-    """Settle "1.500" and "1 500", which may as well be a decimal and two numbers."""
+    """Settle "1.500", which may as well be a decimal, and "1 500"."""
 
     def settle(match: re.Match[str]) -> str:
         before = text[max(0, match.start() - 4) : match.start()].lower().strip()
         after = text[match.end() : match.end() + 12].lower()
         scaled = re.match(rf" ?(?:{_SCALE_WORD}|{CJK_SCALE})", after)
         euros = before.endswith(("€", "eur")) or re.match(_EURO, after)
-        groups = decimal_comma or (not scaled and (euros or match[0].endswith("00")))
-        if groups and not after.lstrip().startswith(("%", "percent")):
+        likely = " " in match[0] or euros or match[0].endswith("00")
+        if (decimal_comma or (likely and not scaled)) and not after.lstrip().startswith(
+            ("%", "percent")
+        ):
             return re.sub("[. ]", "'", match[0])
         return match[0]
 
@@ -147,7 +171,7 @@ def _read(match: re.Match[str], cased: str) -> Iterator[Number]:
     before = match.string[max(0, start - 24) : start]
     if match["english"]:
         if match[0] != "one" or not re.search(_PRONOUN_BEFORE_ONE, before):
-            value = words_value(match[0])
+            value = _trimmed(words_value(match[0]))
             yield _signed(Number(start, end, value, value), match.string)
     elif not match["figure"]:
         if match["chinese"]:
@@ -164,7 +188,7 @@ def _read(match: re.Match[str], cased: str) -> Iterator[Number]:
     else:
         value = figure
         if match.lastgroup in ("scale", "cjk"):
-            scale = match[match.lastgroup].replace(".", "")
+            scale = match[match.lastgroup].replace(".", " ")
             value = _trimmed(words_value(f"{figure:f} {scale}"))
         elif match["letter"] and _is_scale(cased[match.start("letter") : end], before, match):
             value = _trimmed(figure * _LETTER_SCALES[match["letter"].strip()])
@@ -183,7 +207,7 @@ def _figure(written: str) -> Decimal | None:
 
 
 def _is_scale(letter: str, before: str, match: re.Match[str]) -> bool:
-    money = rf"[{CURRENCY_SYMBOLS}]|(?<![a-z])(?:usd|eur|gbp|chf|dollars|euros)(?![a-z])"
+    money = rf"{_SYMBOL}|(?<![a-z])(?:usd|eur|gbp|chf|dollars|euros)(?![a-z])"
     after = match.string[match.end() : match.end() + 9]
     return bool(
         letter in ("k", "K", "M", "B")

@@ -3,44 +3,58 @@
 import re
 from functools import lru_cache
 
-from pytest_rageval.text.amounts import read
-from pytest_rageval.text.dates import MONTHS, Date
+from pytest_rageval.text.amounts import Amount, read
+from pytest_rageval.text.dates import MONTHS, Date, Time
 from pytest_rageval.text.normalize import fold
-from pytest_rageval.text.numbers import find_numbers, respelled, uses_decimal_comma
+from pytest_rageval.text.numbers import (
+    digits,
+    find_numbers,
+    plain,
+    respelled,
+    uses_decimal_comma,
+    with_losses_signed,
+)
+from pytest_rageval.text.units import converted
 
 # Stands for a number's sign, which then can't be taken for a hyphen or a dash.
 _MINUS = "¬"
+# Marks an ordinal, so that the "first" of ordinary prose doesn't say "1".
+_RANK = "¦"
 # Scripts that put spaces between words, where a match must not begin or end inside one.
 _LETTER = r"[a-z\u00df-\u024f\u0370-\u052f]"
-_TOKEN = re.compile(rf"{_MINUS}?\d+(?:\.\d+)*|{_LETTER}+|\S")
-_JOINING_HYPHEN = re.compile(r"-(?<=\w-)(?=\w)")
+_TOKEN = re.compile(rf"[{_MINUS}{_RANK}]?\d+(?:\.\d+)*(?::(?!00)\d\d(?!\d))?|{_LETTER}+|\S")
+# A hyphen that joins words, and the plus of "+5".
+_SILENT = re.compile(r"-(?<=\w-)(?=\w)|\+(?<![\w+]\+)(?=\d)")
 _TRAILING_ZEROS = re.compile(r"(?<![\d.])(\d+)(?:\.0+|(\.\d*[1-9])0+)(?!\.?\d)")
-_DIGIT = re.compile(r"\d")
-# An expected answer taken from a table "in millions" leaves out the scale. "$25" is a price.
-_BARE_FIGURE = re.compile(rf" (?:[$€£¥] (?={_MINUS}?\d{{4}}))?{_MINUS}?[\d.]+ ")
+# An expected answer taken from a table "in millions" leaves out the scale. "5" is too short to
+# be told from a count, and "$250" from a price.
+_BARE_FIGURE = re.compile(rf" (?:[$€£¥] (?={_MINUS}?\d{{4}}))?{_MINUS}?[\d.]{{3,}} ")
 _MARKUP = str.maketrans("", "", "*`\u00ad\u200b\u200c\u200d\u2060\ufeff")
 
 
 def mentions(text: str, phrase: str) -> bool:
     """Whole words and numbers only: "15" is in "fifteen days", and not in "150" or "-15"."""
-    phrase = _trimmed(phrase)
-    wanted, by_value = _as_written(phrase), _by_value(phrase)
-    if not _DIGIT.search(by_value):
-        return bool(wanted.strip()) and _words(phrase) in _words(text)
+    text, phrase = _cleaned(text), _cleaned(_trimmed(phrase))
+    # A phrase is too short to show its language, so "1.234" is read as the text would mean it.
+    decimal_comma = bool(re.search(r"\d[./ ]\d", phrase)) and uses_decimal_comma(text)
+    amounts, moments = _read(phrase, decimal_comma or None)
+    if not amounts and not moments:
+        return bool(_words(phrase).strip()) and _words(phrase) in _words(text)
+    if any(amount.value < 0 for amount in amounts):
+        text, phrase = (with_losses_signed(part, everywhere=True) for part in (text, phrase))
+    wanted = _as_written(phrase)
     if wanted in _as_written(text):
         return True
     if _BARE_FIGURE.fullmatch(wanted) and wanted in _as_written(text, scaled=False):
         return True
-    # A phrase is too short to show its language, so "1.234" is read as the text would mean it.
-    if re.search(r"\d[./ ]\d", phrase) and uses_decimal_comma(text):
-        by_value = _by_value(phrase, decimal_comma=True)
-    said = _by_value(text)
-    return any(by_value.replace("¥", to) in said.replace("¥", to) for to in ("yuan", "yen"))
+    wanted = _by_value(phrase, decimal_comma=decimal_comma or None)
+    units = {""} | {amount.unit for amount in amounts}
+    return any(wanted in _by_value(text, unit) for unit in units)
 
 
 def canonical(text: str) -> str:
     """The form in which two values are the same value."""
-    return _by_value(_trimmed(text)).strip()
+    return _by_value(_cleaned(_trimmed(text))).strip()
 
 
 def _trimmed(text: str) -> str:
@@ -48,52 +62,56 @@ def _trimmed(text: str) -> str:
 
 
 @lru_cache(maxsize=256)
+def _cleaned(text: str) -> str:
+    return with_losses_signed(plain(text.translate(_MARKUP)))
+
+
+_read = lru_cache(maxsize=256)(read)
+
+
+@lru_cache(maxsize=256)
 def _words(text: str) -> str:
     """The words, numbers and marks of a text, each between spaces."""
-    folded = _JOINING_HYPHEN.sub(" ", fold(text).translate(_MARKUP))
-    if "0" in folded:
-        folded = _TRAILING_ZEROS.sub(r"\1\2", folded)
+    # Folding would run the digits of "1½" and "10²" together.
+    text = re.sub(r"(?<=\d)(?=[¼-¾⅐-⅞²³¹⁰-⁹])", " ", text)
+    folded = _TRAILING_ZEROS.sub(r"\1\2", _SILENT.sub(" ", fold(text)))
     return f" {' '.join(_TOKEN.findall(folded))} "
 
 
 @lru_cache(maxsize=256)
 def _as_written(text: str, scaled: bool = True) -> str:
     """With numbers in digits and all else left in place, so that part of a date is still found."""
-    text = text.translate(_MARKUP).lower()
+    text = text.lower()
     numbers = find_numbers(text)
     if not scaled:
         numbers = [number._replace(value=number.figure) for number in numbers]
-    # Folding would run the digits of "1½" and "10²" together.
-    return _words(re.sub(r"(?<=\d)(?=[¼-¾⅐-⅞²³¹⁰-⁹])", " ", respelled(text, numbers, _MINUS)))
+    return _words(respelled(text, numbers, _MINUS))
 
 
 @lru_cache(maxsize=256)
-def _by_value(text: str, decimal_comma: bool | None = None) -> str:
-    """With each amount, date and time in one spelling."""
-    text = text.translate(_MARKUP)
-    amounts, moments = read(text, decimal_comma)
-    spellings = []
-    for amount, following in zip(amounts, [*amounts[1:], None], strict=False):
-        written = text[amount.start : amount.end]
-        # Leading zeros belong to a code.
-        value = written if written.isdecimal() and written[0] == "0" else ""
-        spelling = (value or f"{amount.value:f}".replace("-", _MINUS)) + " " * bool(amount.unit)
-        spelling += f"{amount.unit} " if amount.unit else ""
-        if amount.opens_range and following:
-            spellings.append((amount.start, following.start, f"{spelling} "))
-        else:
-            spellings.append((amount.start, amount.end, spelling))
-    for moment in moments:
-        if isinstance(moment, Date):
-            # In this order, "May 2018" and "May 18" are both part of the whole date.
-            parts = (moment.year, MONTHS[moment.month - 1].split()[0], moment.day)
-            spelling = " ".join(str(part) for part in parts if part)
-        else:
-            spelling = f"{moment.hour}:{moment.minute:02}"
-        spellings.append((moment.start, moment.end, spelling))
-    pieces, position = [], 0
-    for start, end, spelling in sorted(spellings):
-        pieces += [text[position:start], spelling]
-        position = end
-    # A hyphen that joined a unit to the next word now stands alone.
-    return _words("".join([*pieces, text[position:]])).replace(" - ", " ")
+def _by_value(text: str, unit: str = "", decimal_comma: bool | None = None) -> str:
+    """With each amount, date and time in one spelling, and in `unit` where it converts to that."""
+    amounts, moments = _read(text, decimal_comma)
+    pieces, position, in_range = [], 0, False
+    for item in sorted([*amounts, *moments], key=lambda item: item.start):
+        spelling = _spelling(item, text[item.start : item.end], unit)
+        pieces += [" " if in_range else text[position : item.start], spelling]
+        position, in_range = item.end, isinstance(item, Amount) and item.opens_range
+    # A hyphen that joined a unit to the next word now stands alone, like the joint of two times.
+    words = _words("".join([*pieces, text[position:]]))
+    return re.sub(r" (?:-|(?<=\d )(?:to|[~至到])(?= \d)) ", " ", words)
+
+
+def _spelling(item: Amount | Date | Time, written: str, into: str) -> str:
+    if isinstance(item, Time):
+        return f"{item.hour}:{item.minute:02}"
+    if isinstance(item, Date):
+        # In this order, "May 2018" and "May 18" are both part of the whole date.
+        parts = (item.year, MONTHS[item.month - 1].split()[0], item.day)
+        return " ".join(str(part) for part in parts if part)
+    if item.kind == "rank":
+        return f"{_RANK}{item.value}"
+    value, unit = item.value, item.unit or "times" * (item.kind == "times")
+    if item.unit and into and (same := converted(value, unit, into)) is not None:
+        value, unit = same, into
+    return digits(written, value, _MINUS) + f" {unit} " * bool(unit)

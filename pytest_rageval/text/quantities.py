@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pytest_rageval.text.amounts import Amount, read
 from pytest_rageval.text.dates import Date, Time, blanked, months_named
-from pytest_rageval.text.numbers import plain
+from pytest_rageval.text.numbers import plain, with_losses_signed
 from pytest_rageval.text.units import converted
 
 # How a table's heading gives the scale of its figures.
@@ -55,15 +55,20 @@ class _Source(NamedTuple):
 
 def unmatched_numbers(statement: str, source: str) -> list[str]:
     """The numbers, dates and times of a statement, as written, that the source doesn't give."""
-    amounts, moments = read(statement)
-    text = plain(statement).lower()
+    text, amounts, moments = _read(statement)
     amounts = [amount for amount in amounts if _is_a_claim(amount, text)]
     if not amounts and not moments:
         return []
     given = _source(source)
     missing = [amount[:2] for amount in amounts if not _has_amount(given, amount, text)]
     missing += [moment[:2] for moment in moments if not _has_moment(given, moment)]
-    return [statement[start:end] for start, end in sorted(missing)]
+    written = (statement[start:end] for start, end in sorted(missing))
+    return [number + ")" * (number.count("(") > number.count(")")) for number in written]
+
+
+def _read(text: str) -> tuple[str, list[Amount], list[Date | Time]]:
+    text = with_losses_signed(plain(text))
+    return text.lower(), *read(text)
 
 
 def _is_a_claim(amount: Amount, text: str) -> bool:
@@ -71,10 +76,11 @@ def _is_a_claim(amount: Amount, text: str) -> bool:
     written = text[amount.start : amount.end]
     if re.search(r"\d", written):
         return True
+    if amount.kind == "rank":
+        opens_or_idiom = not amount.start or text.startswith((" part", "-"), amount.end)
+        return amount.value > 2 and not opens_or_idiom
     if amount.kind == "word":
-        opens_or_idiom = not amount.start or text.startswith(" part", amount.end)
-        is_rank = amount.value > 2 and not opens_or_idiom and not text.startswith("-", amount.end)
-        return is_rank or written == "twice"
+        return amount.value > 1
     if amount.kind == "fraction":
         return bool(amount.unit) or text.startswith(" of ", amount.end) or len(written) == 1
     return amount.value != 1 or bool(amount.unit)
@@ -82,8 +88,7 @@ def _is_a_claim(amount: Amount, text: str) -> bool:
 
 @lru_cache(maxsize=64)
 def _source(source: str) -> _Source:
-    amounts, moments = read(source)
-    text = plain(source).lower()
+    text, amounts, moments = _read(source)
     scales = [scale for scale, heading in _HEADINGS.items() if re.search(heading, text)]
     values = set()
     for amount in amounts:
@@ -162,7 +167,7 @@ def _has_amount(source: _Source, amount: Amount, text: str) -> bool:
     tolerance = _tolerance(amount, _is_rough(amount, text))
     for claimed, unit in claims:
         # A third is 33%.
-        margin = Decimal("0.7") if unit != amount.unit == "" and unit == "%" else tolerance
+        margin = Decimal("0.7") if unit == "%" and not amount.unit else tolerance
         for value, source_unit, exact in source.values:
             same = converted(value, source_unit, unit)
             if same is not None and abs(same - claimed) <= (margin if exact else 0):

@@ -13,8 +13,9 @@ _CURRENCIES = {
     "euro": "€|eur|euro|欧元|ユーロ|유로",
     # Money and weight share the word, and are seldom mistaken for each other.
     "pound": "£|gbp|pound|pounds sterling|pfund|英镑|lb|磅",
+    "cent": "cent|¢|美分",
     "¥": "¥",
-    "yuan": "cny|rmb|yuan|元|块钱|元人民币|人民币",
+    "yuan": "cny|rmb|yuan|元|块|块钱|元人民币|人民币",
     "yen": "jpy|yen|円|日元",
     "franc": "chf|franc|swiss franc|franken",
     "rupee": "₹|inr|rs|rs.|rupee",
@@ -22,7 +23,8 @@ _CURRENCIES = {
 }
 _UNITS = {
     "%": "%|percent|per cent|pct|prozent|pour cent|por ciento|パーセント|퍼센트",
-    "% point": "percentage point|pp|prozentpunkte|个百分点",
+    "pp": "percentage point|pp|prozentpunkte|个百分点",
+    "bp": "basis point|bp|个基点",
     "degree": "°|º|degree|deg|grad|degré|grado|度|도",
     "degree c": "°c|° c|ºc|℃|degree celsius|degrees celsius|degrees centigrade|degrees c|celsius"
     "|° celsius|grad celsius|degrés celsius|grados celsius|摄氏度",
@@ -30,14 +32,14 @@ _UNITS = {
     "mm": "mm|millimetre|millimeter|毫米",
     "cm": "cm|centimetre|centimeter|zentimeter|厘米",
     "m": "m|metre|meter|mètre|metro|米|メートル",
-    "m square": "m²|m2|sq m|sqm|square metre|square meter|quadratmeter|平方米",
+    "sqm": "m²|m2|sq m|sqm|square metre|square meter|quadratmeter|平方米",
     "km": "km|kilometre|kilometer|kilomètre|kilómetro|公里|千米",
-    "km square": "km²|km2|sq km|square km|square kilometre|square kilometer|平方公里|平方千米",
-    "km per hour": "km/h|kph|kmh|km per hour|kilometres per hour|kilometers per hour",
+    "sqkm": "km²|km2|sq km|square km|square kilometre|square kilometer|平方公里|平方千米",
+    "kph": "km/h|kph|kmh|km per hour|kilometres per hour|kilometers per hour",
     "inch": "inch|inches|英寸",
     "foot": "ft|foot|feet|英尺",
     "mile": "mi|mile|英里",
-    "mile per hour": "mph|miles per hour|miles an hour",
+    "mph": "mph|miles per hour|miles an hour",
     "mg": "mg|milligram|milligramm|毫克",
     "g": "g|gram|gramm|gramme|克",
     "kg": "kg|kilo|kilogram|kilogramm|kilogramme|公斤|千克",
@@ -67,6 +69,10 @@ _NAMES = {
 }
 # One of the first is so many of the second.
 _CONVERSIONS = (
+    ("dollar", "cent", 100),
+    ("euro", "cent", 100),
+    ("%", "bp", 100),
+    ("pp", "bp", 100),
     ("year", "month", 12),
     ("week", "day", 7),
     ("day", "hour", 24),
@@ -118,4 +124,5 @@ def _after() -> re.Pattern[str]:
     words = "|".join(re.escape(s) for s in longest_first if re.search("[a-z]$", s))
     # A symbol with a figure after it belongs to that figure.
     signs = "|".join(re.escape(s) for s in longest_first if not re.search("[a-z]$", s))
-    return re.compile(rf"(?: d[e'] ?|[ -])?(?:({words})s?(?![a-zß-ÿ²])|(?![$€£¥₹₩]\d)({signs}))")
+    joint = "(?: d[e'] ?|-|  ?)?"
+    return re.compile(rf"{joint}(?:({words})s?(?![a-zß-ÿ²])|(?![$€£¥₹₩]\d)({signs}))")
