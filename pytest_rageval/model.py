@@ -164,6 +164,8 @@ class JudgeRecord:
     completion_tokens: int = 0
     seconds: float = 0.0
     notes: list[str] = field(default_factory=list)
+    # The version of the embedded judge's method, by which an upgrade is told from another judge.
+    method: int | None = None
 
 
 JUDGE_COSTS = ("requests", "cache_hits", "prompt_tokens", "completion_tokens", "seconds")

@@ -12,6 +12,7 @@ from pytest_rageval.errors import JudgeError, usage_error
 from pytest_rageval.gate.baseline import baseline_of
 from pytest_rageval.gate.rules import Standard, check_gate
 from pytest_rageval.model import Result, Run
+from pytest_rageval.runner.asking import refuses
 from pytest_rageval.runner.evaluation import Evaluation
 from pytest_rageval.runner.scoring import AskJudge, score_results
 from pytest_rageval.text.counting import listed, plural
@@ -81,6 +82,9 @@ def _current(evaluation: Evaluation, kept: Run) -> list[Result]:
         if (old := recorded.get(case.id))
         and asked(new := replace(old, case=case, scores={})) == asked(old)
     ]
+    for result in results:
+        # An earlier version may have kept the run, and recognised other refusals.
+        result.refused = bool(result.response and refuses(result.response))
     if not results:
         raise usage_error("the run has no response to any of today's cases", "Run the gate again.")
     return results

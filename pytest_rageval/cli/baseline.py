@@ -7,19 +7,23 @@ import typer
 from pytest_rageval.cli.options import DEFAULT_CONFIG, ConfigOption, JudgeOption, WithArguments
 from pytest_rageval.text.normalize import printable
 
-app = typer.Typer(help="Carry the baseline over to another judge.", no_args_is_help=True)
+app = typer.Typer(help="Carry the baseline over to another judge or version.", no_args_is_help=True)
+
+_RUN = "A kept run: last, previous, its id or its file. By default, the one that fits."
 
 
 @app.command(cls=WithArguments)
 def rejudge(
-    run: Annotated[str, typer.Argument(help="A kept run: last, previous, its id or its file.")],
+    run: Annotated[str | None, typer.Argument(help=_RUN)] = None,
     judge: JudgeOption = None,
+    no_judge: Annotated[
+        bool, typer.Option("--no-judge", help="Leave out the judged gates.")
+    ] = False,
     config: ConfigOption = DEFAULT_CONFIG,
 ) -> None:
-    """Add another judge's scores to the baseline.
+    """Score the baseline's responses again, after a change of judge or an upgrade.
 
-    It rescores the run that the baseline was made from. The system is not called, and the other
-    judges' scores stay.
+    The system is not called, so no regression is accepted on the way. Other judges' scores stay.
     """
     from pytest_rageval.gate.result import EXIT_STATUS
     from pytest_rageval.progress import Progress
@@ -27,7 +31,8 @@ def rejudge(
     from pytest_rageval.runner.project import Options, open_project
     from pytest_rageval.runner.rejudge import rejudge
 
-    done = rejudge(open_project(config, Options(judge=judge)), run, Progress())
-    judged_by = [f"judge: {text}" for text in (judge_line(done.judge), *done.judge.notes)]
+    done = rejudge(open_project(config, Options(judge=judge, no_judge=no_judge)), run, Progress())
+    about = (judge_line(done.judge), *done.judge.notes) if done.judge else ()
+    judged_by = [f"judge: {text}" for text in about]
     typer.echo(printable("\n".join([*done.lines, *judged_by])))
     raise typer.Exit(EXIT_STATUS[done.status])

@@ -8,8 +8,9 @@ from pytest_rageval.config.agreement import AgreementGate
 from pytest_rageval.config.schema import AdviceConfig
 from pytest_rageval.gate.baseline import Baseline
 from pytest_rageval.gate.diagnosis import CAUSES, RETRIEVAL_CAUSES
-from pytest_rageval.gate.result import GateResult
+from pytest_rageval.gate.result import UPGRADE_RULE, GateResult
 from pytest_rageval.gate.statistics import EPSILON, summarize
+from pytest_rageval.metrics.base import Metric
 from pytest_rageval.model import Result, Run
 from pytest_rageval.text.counting import listed, plural
 
@@ -36,6 +37,12 @@ def advise(run: Run, gates: Sequence[GateResult], levels: AdviceConfig) -> str:
         return f"The system gave no response to {plural(count, 'case')}: fix that first."
     if top == "stale_case":
         return f"The evidence of {plural(count, 'case')} has left the corpus: update those first."
+    if top == "inexact_quote":
+        return (
+            f"Fix the quotes first: in {plural(count, 'case')}, a retrieved passage holds nearly "
+            "all of the expected quote. Shorten each quote to the words that answer the question, "
+            "or copy it again from the passage."
+        )
     if by_levels := _by_levels(run, gates, levels):
         return by_levels
     if top:
@@ -50,7 +57,9 @@ def advise(run: Run, gates: Sequence[GateResult], levels: AdviceConfig) -> str:
         )
     if unclear := sum(r.diagnosis == "undetermined" for r in run.results if r.scores):
         return f"The scores at hand can't vouch for {plural(unclear, 'case')}, nor name a cause."
-    unmeasured = any(result.status == "error" for result in gates)
+    unmeasured = any(
+        f.status == "error" and f.rule != UPGRADE_RULE for result in gates for f in result.findings
+    )
     return "No case shows a fault" + (": see the gates' own reasons." if unmeasured else ".")
 
 
@@ -61,7 +70,9 @@ def _by_levels(run: Run, gates: Sequence[GateResult], levels: AdviceConfig) -> s
     name = next((n for family in _RECALLS for n in names if n.startswith(family)), "")
     if (recall := _mean(run, name)) is None:
         return ""
-    if recall < levels.low_recall - EPSILON:
+    # An inexact quote lowers recall through no fault of retrieval.
+    fair = _mean(Run([r for r in run.results if r.diagnosis != "inexact_quote"]), name)
+    if fair is not None and max(recall, fair) < levels.low_recall - EPSILON:
         return (
             f"Fix retrieval first and leave the prompt alone: {name} is {recall:.2f}, "
             "so the evidence often never reaches the generator."
@@ -81,21 +92,28 @@ def new_failures(
 ) -> list[str] | None:
     """The failing cases that were ok in the newest of the kept runs that could have faulted them.
 
-    A run that had fewer cases, fewer gates or another judge is passed over.
+    A run with fewer cases, fewer gates, another judge or other metric versions is passed over.
     """
-    measured = {result.gate.id for result in gates if result.value is not None}
+    measured = {result.gate.id: result.gate.metric for result in gates if result.value is not None}
     subset = (run.smoke, run.tags, run.shard and list(run.shard))
     for header in kept:
+        then = {gate["id"]: gate for gate in header["gates"] if gate["value"] is not None}
         same_judge = not run.judge or (header["judge"] or {}).get("identity") == run.judge.identity
         if (
             header["system"] == run.system
             and same_judge
             and (header["smoke"], header["tags"], header["shard"]) in (subset, (False, [], None))
-            and measured <= {gate["id"] for gate in header["gates"] if gate["value"] is not None}
+            and all(i in then and same_version(metric, then[i]) for i, metric in measured.items())
         ):
             was_ok = set(header["ok"])
             return [r.case.id for r in run.results if is_failing(r) and r.case.id in was_ok]
     return None
+
+
+def same_version(metric: Metric, kept_gate: dict[str, Any]) -> bool:
+    """Whether a kept run scored the gate as it is scored now. The first runs name no version."""
+    first = (*metric.earlier_versions, metric.version)[0]
+    return bool(kept_gate.get("version", first) == metric.version)
 
 
 def weak_tags(run: Run, gates: Sequence[GateResult]) -> list[tuple[str, int, int]]:

@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 from typing import Any, NotRequired, TypedDict
 
 from pytest_rageval.files.jsondata import fingerprint
-from pytest_rageval.metrics.base import Metric
-from pytest_rageval.model import Response, Result, Run
+from pytest_rageval.metrics.base import Metric, pairing_key
+from pytest_rageval.model import Case, JudgeRecord, Response, Result, Run
 
 _JUDGED_BY = " by "
 _HALF = 8  # hex digits in each half of a response's hash
+# The embedded judge's method in the baselines that don't record one.
+_UNRECORDED_METHOD = 2
 
 
 class Stored(TypedDict):
@@ -37,7 +39,7 @@ class Entry(TypedDict):
 @dataclass
 class Baseline:
     entries: dict[str, Entry] = field(default_factory=dict)
-    # Kind and model by identity, for people to read.
+    # By identity: the kind, the model and, for the embedded judge, its method's version.
     judges: dict[str, dict[str, Any]] = field(default_factory=dict)
     # Where it was read from, as users know it.
     origin: str = ""
@@ -57,6 +59,43 @@ def split_slot(slot: str) -> tuple[str, str]:
 def is_stale(entry: Entry, stored: Stored) -> bool:
     """Whether the score is of a response that a later update replaced."""
     return not entry["response"].startswith(stored["response"])
+
+
+def keys_of_any_version(metric: Metric, case: Case) -> set[str | None]:
+    """Two keys that differ and are both among these differ by an upgrade, not by an edit."""
+    return {pairing_key(metric, case, v) for v in (*metric.earlier_versions, metric.version)}
+
+
+def method_of(judge: Mapping[str, Any]) -> int | None:
+    """For an entry of `Baseline.judges`; None unless it is the embedded judge."""
+    method = judge.get("method")
+    if judge.get("kind") != "local":
+        return None
+    return method if isinstance(method, int) else _UNRECORDED_METHOD
+
+
+def earlier_judges(baseline: Baseline, judge: JudgeRecord | None) -> list[str]:
+    """The identities under which earlier versions of this judge scored the baseline."""
+    now = judge and judge.method
+    methods = {identity: method_of(entry) for identity, entry in baseline.judges.items()}
+    return [identity for identity, then in methods.items() if now and then and then < now]
+
+
+def without_superseded(baseline: Baseline, judge: JudgeRecord | None) -> Baseline:
+    """Less the scores by earlier versions of the judge that this version has made again."""
+    if not judge or not (earlier := earlier_judges(baseline, judge)):
+        return baseline
+    entries = {}
+    for case_id, entry in baseline.entries.items():
+        slots = {slot: split_slot(slot) for slot in entry["scores"]}
+        redone = {name for name, identity in slots.values() if identity == judge.identity}
+        entries[case_id] = entry.copy()
+        entries[case_id]["scores"] = {
+            slot: entry["scores"][slot]
+            for slot, (name, identity) in slots.items()
+            if not (name in redone and identity in earlier)
+        }
+    return _with_entries(baseline, entries)
 
 
 def baseline_of(run: Run, metrics: Mapping[str, Metric], origin: str = "") -> Baseline:
@@ -79,8 +118,9 @@ def updated(old: Baseline, run: Run, metrics: Mapping[str, Metric]) -> Baseline:
             entries[result.case.id] = _entry(result, entries.get(result.case.id), slots)
     judges = dict(old.judges)
     if run.judge and identity:
-        judges.setdefault(identity, {"kind": run.judge.kind, "model": run.judge.model})
-    return Baseline(entries, judges, old.origin)
+        method = {"method": run.judge.method} if run.judge.method else {}
+        judges.setdefault(identity, {"kind": run.judge.kind, "model": run.judge.model, **method})
+    return without_superseded(Baseline(entries, judges, old.origin), run.judge)
 
 
 def pruned(baseline: Baseline, wanted: Mapping[str, Collection[str]]) -> Baseline:
@@ -92,6 +132,10 @@ def pruned(baseline: Baseline, wanted: Mapping[str, Collection[str]]) -> Baselin
         if case_id in wanted:
             entries[case_id] = entry.copy()
             entries[case_id]["scores"] = scores
+    return _with_entries(baseline, entries)
+
+
+def _with_entries(baseline: Baseline, entries: dict[str, Entry]) -> Baseline:
     used = {split_slot(slot)[1] for entry in entries.values() for slot in entry["scores"]}
     judges = {identity: judge for identity, judge in baseline.judges.items() if identity in used}
     return Baseline(entries, judges, baseline.origin)

@@ -6,7 +6,14 @@ from functools import cached_property
 from typing import NamedTuple
 
 from pytest_rageval.config.gates import Gate
-from pytest_rageval.gate.baseline import Baseline, Entry, is_stale, slot_of
+from pytest_rageval.gate.baseline import (
+    Baseline,
+    Entry,
+    earlier_judges,
+    is_stale,
+    keys_of_any_version,
+    slot_of,
+)
 from pytest_rageval.gate.statistics import (
     EPSILON,
     mean_interval,
@@ -44,6 +51,9 @@ class Comparison:
     removed: list[str] = field(default_factory=list)
     untagged: list[str] = field(default_factory=list)
     stale: list[str] = field(default_factory=list)
+    # Scored by another version of the metric or the judge, and how many of those went unanswered.
+    outdated: list[str] = field(default_factory=list)
+    outdated_unanswered: int = 0
 
     @property
     def unpaired(self) -> list[str]:
@@ -83,18 +93,18 @@ class Comparison:
 def compare(gate: Gate, run: Run, baseline: Baseline, known_ids: Collection[str]) -> Comparison:
     """`known_ids` are the ids of all of today's cases, whether this run had them or not."""
     comparison = Comparison(gate.metric, baseline.origin)
-    slot = slot_of(gate.metric, run.judge.identity if run.judge else "")
+    slots = _slots(gate.metric, run, baseline)
     losses = [
         loss
         for result in run.results
-        if (loss := _pair(gate, result, baseline.entries.get(result.case.id), slot, comparison))
+        if (loss := _pair(gate, result, baseline.entries.get(result.case.id), slots, comparison))
     ]
     comparison.lost = [case_id for _, case_id in sorted(losses)]
 
     ran = {result.case.id for result in run.results}
     for case_id in baseline.entries.keys() - ran:
         entry = baseline.entries[case_id]
-        if slot not in entry["scores"] or not _was_covered(gate, entry):
+        if entry["scores"].keys().isdisjoint(slots) or not _was_covered(gate, entry):
             continue
         # A subset by tag answers for the cases that had its tags; other subsets only for their own.
         tagged_as_subset = not set(run.tags).isdisjoint(entry["tags"])
@@ -109,10 +119,18 @@ def compare(gate: Gate, run: Run, baseline: Baseline, known_ids: Collection[str]
 
 
 def holds(baseline: Baseline, gate: Gate, run: Run) -> bool:
-    """Whether the baseline has any score for the gate, under the run's judge."""
-    slot = slot_of(gate.metric, run.judge.identity if run.judge else "")
+    """Whether the baseline has any score for the gate, under any version of the run's judge."""
+    slots = _slots(gate.metric, run, baseline)
     entries = baseline.entries.values()
-    return any(slot in entry["scores"] and _was_covered(gate, entry) for entry in entries)
+    return any(
+        s in entry["scores"] and _was_covered(gate, entry) for s in slots for entry in entries
+    )
+
+
+def _slots(metric: Metric, run: Run, baseline: Baseline) -> list[str]:
+    """The slot that pairs, and then those of the judge's earlier versions."""
+    earlier = earlier_judges(baseline, run.judge) if metric.judged else []
+    return [slot_of(metric, i) for i in (run.judge.identity if run.judge else "", *earlier)]
 
 
 def _was_covered(gate: Gate, entry: Entry) -> bool:
@@ -120,20 +138,26 @@ def _was_covered(gate: Gate, entry: Entry) -> bool:
 
 
 def _pair(
-    gate: Gate, result: Result, entry: Entry | None, slot: str, into: Comparison
+    gate: Gate, result: Result, entry: Entry | None, slots: list[str], into: Comparison
 ) -> tuple[float, str] | None:
     """File one case in the comparison; returns its (negative) gain and id if it was lost."""
     case_id, covered = result.case.id, gate.covers(result.case)
     score = result.scores.get(gate.metric.name) if covered else None
-    stored = entry["scores"].get(slot) if entry else None
+    stored = entry["scores"].get(slots[0]) if entry else None
+    by_earlier_judge = stored is None
+    if entry and by_earlier_judge:
+        stored = next(filter(None, map(entry["scores"].get, slots)), None)
     if entry is None or stored is None:
         if score is not None:
             into.added.append(case_id)
         return None
     was_covered = _was_covered(gate, entry)
     into.held += was_covered
-    if score is None or score.key != stored["key"]:
-        if was_covered:
+    if score is None or score.key != stored["key"] or by_earlier_judge:
+        if score and {score.key, stored["key"]} <= keys_of_any_version(gate.metric, result.case):
+            into.outdated.append(case_id)
+            into.outdated_unanswered += stored.get("unanswered", False)
+        elif was_covered:
             (into.edited if covered else into.untagged).append(case_id)
         elif score is not None:
             into.added.append(case_id)

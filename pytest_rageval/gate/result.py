@@ -12,6 +12,7 @@ from pytest_rageval.model import Run, Status
 EXIT_STATUS: dict[Status, int] = {"passed": 0, "skipped": 0, "failed": 1, "error": 75}
 EXIT_BAD_INPUT = 4
 SHARD_RULE = "shard"
+UPGRADE_RULE = "upgrade"
 
 
 class Finding(NamedTuple):
@@ -76,6 +77,8 @@ class Outcome:
     new_failures: list[str] | None = None
     versions_changed: list[str] = field(default_factory=list)
     limits_changed: list[str] = field(default_factory=list)
+    # Why scores by an earlier version of this package don't pair, and what to do, in sentences.
+    upgrade: list[str] = field(default_factory=list)
     # What an update of the baseline accepted, or why it wrote nothing.
     update: list[str] = field(default_factory=list)
     # The judge's last calibration in a sentence; empty without a judge.

@@ -7,7 +7,7 @@ from pytest_rageval.config.gates import Gate
 from pytest_rageval.files.memory import collector_paused
 from pytest_rageval.gate.baseline import Baseline, slot_of, split_slot
 from pytest_rageval.gate.pairing import Comparison, compare, holds
-from pytest_rageval.gate.result import Finding, GateResult
+from pytest_rageval.gate.result import UPGRADE_RULE, Finding, GateResult
 from pytest_rageval.gate.statistics import EPSILON, summarize
 from pytest_rageval.model import Result, Run, Score, Status
 from pytest_rageval.text.counting import listed, number, plural
@@ -33,6 +33,7 @@ class Standard:
     # The run is to become the baseline, so relative rules don't fail it.
     updating: bool = False
     update_command: str = "pytest --rag-gate --rag-update-baseline"
+    rejudge_command: str = "rageval baseline rejudge"
 
 
 @collector_paused()
@@ -56,7 +57,10 @@ def check_gate(gate: Gate, run: Run, standard: Standard) -> GateResult:
     findings = list(_findings(outcome, scored, subset))
     # Where the judge never answered, nothing says which baseline scores would have been its.
     judge_unknown = metric.judged and not (run.judge and run.judge.identity)
-    if scored and gate.rules.is_relative and not (judge_unknown and findings):
+    if gate.rules.is_relative and outcome.comparison and outcome.comparison.outdated:
+        message = "an earlier version of pytest-rageval scored its baseline; see the run's summary"
+        findings.append(Finding("error", UPGRADE_RULE, message, relative=True))
+    elif scored and gate.rules.is_relative and not (judge_unknown and findings):
         findings += _nothing_to_compare(outcome, run, standard)
     if standard.updating:
         findings = [finding for finding in findings if not finding.relative]
@@ -133,7 +137,14 @@ def _unanswered(outcome: GateResult, subset: bool) -> Iterator[Finding]:
     rule, limit, paired = "max_unanswered", outcome.gate.rules.max_unanswered, outcome.comparison
     before = paired.unanswered_before / paired.matched if paired and paired.matched else None
     overall = (outcome.unanswered, outcome.applicable)
-    if limit is None and paired and before is not None:
+    if limit is None and paired and paired.outdated:
+        if outcome.gate.rules.is_relative:  # an error already, until the baseline is scored again
+            return
+        # What counts as a refusal may have changed, so the old share is only a rough guide.
+        unanswered = paired.unanswered_before + paired.outdated_unanswered
+        before = unanswered / (paired.matched + len(paired.outdated))
+        checks = [(overall, max(before + UNANSWERED_SLACK, UNANSWERED_WITHOUT_BASELINE), "")]
+    elif limit is None and paired and before is not None:
         # A few added cases may be hard ones, so they are held only to the limit for no baseline.
         same_cases, slack = (paired.unanswered_after, paired.matched), before + UNANSWERED_SLACK
         checks = [

@@ -110,6 +110,8 @@ class JudgeSession:
                 raise self._failure
             self._identity = identity = self._identify()
             self.record.model = identity.model
+            if self.record.kind == "local":
+                self.record.method = identity.settings["method"]
             self.record.identity = fingerprint([identity.model, identity.settings], size=6)
         return self._identity
 
@@ -134,7 +136,9 @@ class JudgeSession:
             absent = [name for name, version in identity.build.items() if version is None]
             inherited = {name: last.build.get(name) for name in absent}
             identity = replace(identity, build=identity.build | inherited)
-            if identity.model != last.model:
+            # A new method comes with an upgrade, which the run has its own message for.
+            same_method = identity.settings.get("method") == last.settings.get("method")
+            if identity.model != last.model and same_method:
                 self._note(
                     f"The judge is now {identity.model}; last time it was {last.model}. "
                     "Verdicts and baseline scores don't carry over from one to the other."

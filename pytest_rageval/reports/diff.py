@@ -1,16 +1,25 @@
 """`rageval diff`: two runs or baselines, compared by the same pairing that gates use."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from pytest_rageval.cases.load import load_cases
 from pytest_rageval.config.gates import Gate, GateConfig
 from pytest_rageval.config.load import Config
-from pytest_rageval.errors import usage_error
+from pytest_rageval.errors import InputError, usage_error
 from pytest_rageval.files.decode import read_lines
 from pytest_rageval.files.paths import shown
 from pytest_rageval.gate.advice import versions_changed
-from pytest_rageval.gate.baseline import Baseline, Entry, baseline_of, is_stale, split_slot
+from pytest_rageval.gate.baseline import (
+    Baseline,
+    Entry,
+    baseline_of,
+    is_stale,
+    method_of,
+    split_slot,
+)
 from pytest_rageval.gate.pairing import Comparison, compare
 from pytest_rageval.metrics.base import Metric
 from pytest_rageval.model import Case, JudgeRecord, Place, Response, Result, Run, Score
@@ -22,6 +31,7 @@ from pytest_rageval.text.counting import listed, number, plural
 from pytest_rageval.text.normalize import one_line, printable
 
 CASES_SHOWN = 20
+_OTHER_VERSION = "not compared, since different versions of pytest-rageval scored A and B"
 
 
 @dataclass
@@ -37,6 +47,9 @@ class _Side:
     def slots(self) -> dict[str, None]:
         return {slot: None for entry in self.scores.entries.values() for slot in entry["scores"]}
 
+    def methods(self, identities: set[str]) -> set[int | None]:
+        return {method_of(self.scores.judges.get(identity, {})) for identity in identities}
+
     def model(self, identity: str) -> str:
         return f"{self.scores.judges.get(identity, {}).get('model', 'unknown')} ({identity})"
 
@@ -49,16 +62,22 @@ def diff_text(config: Config, first: str, second: str) -> str:
     metrics = facts.known_metrics(config, names)
     shared = [slot for slot in b_slots if slot in a_slots and split_slot(slot)[0] in metrics]
     shared.sort(key=lambda slot: list(metrics).index(split_slot(slot)[0]))
-    compared = {slot: _compare(metrics[split_slot(slot)[0]], slot, a, b) for slot in shared}
+    cases = _known_cases(config, a, b)
+    compared = {slot: _compare(metrics[split_slot(slot)[0]], slot, a, b, cases) for slot in shared}
     # Two baselines may share several judges.
     several = len({split_slot(slot)[1] for slot in shared} - {""}) > 1
     labels = {slot: slot if several else split_slot(slot)[0] for slot in shared}
 
     lines = [one_line(f"A: {a.title}", 300), one_line(f"B: {b.title}", 300), ""]
     headings = ("metric", "A", "B", "change", "95% interval", "won/lost", "paired")
-    rows = [_cells(labels[slot], paired) for slot, paired in compared.items()]
+    rows = [
+        _cells(labels[slot], paired)
+        for slot, paired in compared.items()
+        if paired.matched or not paired.outdated
+    ]
     lines += table([headings, *rows]) if rows else ["A and B have no score that can be compared."]
-    notes = [*_unpaired_metrics(a, b, set(names), metrics), *_notes(a, b, compared)]
+    outdated = {split_slot(slot)[0] for slot, paired in compared.items() if paired.outdated}
+    notes = [*_unpaired_metrics(a, b, set(names), metrics, outdated), *_notes(a, b, compared)]
     lines += ["", *(one_line(note, 600) for note in notes)] if notes else []
     for title, listing in (("Worse", "lost"), ("Better", "won")):
         moved: dict[str, list[str]] = {}
@@ -105,10 +124,21 @@ def _score(entry: Entry, slot: str) -> Score:
     return Score(stored["value"], stored["key"], unanswered=stored.get("unanswered", False))
 
 
-def _compare(metric: Metric, slot: str, a: _Side, b: _Side) -> Comparison:
+def _known_cases(config: Config, a: _Side, b: _Side) -> dict[str, Case]:
+    """It takes the case to tell an upgrade from an edit, and a baseline doesn't hold it."""
+    cases = [result.case for side in (a, b) for result in side.results.values()]
+    if not cases:
+        with suppress(InputError):
+            cases = load_cases(
+                config.cases, config.settings.columns, also_replay=config.replays
+            ).cases
+    return {case.id: case for case in cases}
+
+
+def _compare(metric: Metric, slot: str, a: _Side, b: _Side, cases: dict[str, Case]) -> Comparison:
     results = [
         Result(
-            Case(entry["query"], case_id),
+            cases.get(case_id) or Case(entry["query"], case_id),
             error=b.results[case_id].error if b.results else None,
             scores={metric.name: _score(entry, slot)},
         )
@@ -132,7 +162,7 @@ def _cells(label: str, paired: Comparison) -> tuple[str, ...]:
 
 
 def _unpaired_metrics(
-    a: _Side, b: _Side, names: set[str], known: dict[str, Metric]
+    a: _Side, b: _Side, names: set[str], known: dict[str, Metric], outdated: set[str]
 ) -> Iterator[str]:
     judges: dict[str, tuple[set[str], set[str]]] = {name: (set(), set()) for name in sorted(names)}
     for index, side in enumerate((a, b)):
@@ -142,8 +172,12 @@ def _unpaired_metrics(
     for name, (in_a, in_b) in judges.items():
         if name not in known:
             reason = "not compared, since the config no longer defines it"
+        elif name in outdated:
+            reason = _OTHER_VERSION
         elif in_a & in_b:
             continue
+        elif len((a.methods(in_a) | b.methods(in_b)) - {None}) > 1:
+            reason = _OTHER_VERSION
         elif in_a and in_b:
             reason = (
                 f"not compared, since the judges differ: {listed(sorted(map(a.model, in_a)))} "

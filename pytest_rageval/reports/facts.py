@@ -10,10 +10,10 @@ from pytest_rageval.config.schema import DEFAULT_NAME
 from pytest_rageval.errors import InputError
 from pytest_rageval.files.jsondata import dumps
 from pytest_rageval.gate.pairing import Comparison
-from pytest_rageval.gate.result import Finding, GateResult, Outcome
+from pytest_rageval.gate.result import UPGRADE_RULE, Finding, GateResult, Outcome
 from pytest_rageval.gate.statistics import summarize
 from pytest_rageval.metrics.base import Metric
-from pytest_rageval.model import JudgeRecord, Passage, Response, Result, Run, Score, Status
+from pytest_rageval.model import Claim, JudgeRecord, Passage, Response, Result, Run, Score, Status
 from pytest_rageval.text.counting import listed, number, plural
 from pytest_rageval.text.normalize import one_line
 
@@ -57,8 +57,16 @@ def gate_cells(result: GateResult) -> tuple[str, ...]:
 
 
 def reasons(result: GateResult) -> list[Finding]:
-    """Why it is red. What was skipped is said once for the run, as why that is incomplete."""
-    return [finding for finding in result.findings if finding.status != "skipped"]
+    """Why it is red. What was skipped, and an upgrade, are each said once for the run."""
+    return [f for f in result.findings if f.status != "skipped" and f.rule != UPGRADE_RULE]
+
+
+def distinct_claims(result: Result) -> dict[str, tuple[Claim, ...]]:
+    """By metric, with the verdict that faithfulness and hallucination_rate share given once."""
+    claims = {name: score.claims for name, score in result.scores.items() if score.claims}
+    if claims.get("hallucination_rate") == claims.get("faithfulness"):
+        claims.pop("hallucination_rate", None)
+    return claims
 
 
 def score_text(score: Score) -> str:
@@ -154,7 +162,8 @@ def gate_notes(outcome: Outcome, result: GateResult) -> list[str]:
     if result.baseline_is_new:
         notes.append("new: the other baseline has nothing for it, so the working tree's is used")
     if result.since_ref:
-        notes.append(f"since {result.since_ref.origin}: {movement(result.since_ref)}")
+        if result.since_ref.matched or not result.since_ref.outdated:
+            notes.append(f"since {result.since_ref.origin}: {movement(result.since_ref)}")
         if result.since_ref.unpaired:
             notes.append(f"no longer compared with it: {listed(result.since_ref.unpaired)}")
     if paired and paired.stale:

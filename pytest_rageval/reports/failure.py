@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from pytest_rageval.gate.advice import versions_changed
-from pytest_rageval.gate.result import GateResult
+from pytest_rageval.gate.result import UPGRADE_RULE, GateResult
 from pytest_rageval.reports import facts
 from pytest_rageval.reports.blame import case_evidence
 from pytest_rageval.runner.evaluation import Evaluation
@@ -14,6 +14,8 @@ CASES_SHOWN = 5
 
 
 def failure_text(result: GateResult, evaluation: Evaluation) -> str:
+    if [finding.rule for finding in result.findings] == [UPGRADE_RULE]:
+        return printable(f"{result.gate.id}: {result.findings[0].message}")
     paired, standard = result.comparison, evaluation.project.standard
     moved = facts.movement(paired) if paired and paired.pairs else number(result.value)
     measured = f" {moved}" if result.value is not None else ": not measured"

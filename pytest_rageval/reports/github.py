@@ -49,10 +49,17 @@ def _annotations(outcomes: list[Outcome]) -> list[str]:
 
     # A gate that names no case, as when there is no baseline, is marked on its own line.
     gates = [g for o in outcomes for g in facts.red_first(o.gates) if is_red(g) and not g.worst]
+    gates = [gate for gate in gates if facts.reasons(gate)]
     cases = [(o, case) for o in outcomes for case in blamed_cases(o) if case.red_gates]
     commands = [
+        _command("warning" if o.status == "passed" else "error", "RAG gate: upgrade", o.upgrade)
+        for o in outcomes
+        if o.upgrade
+    ][:_MAX_ON_GATES]
+    upgrades = len(commands)
+    commands += [
         _command("error", gate.gate.id, [f.message for f in facts.reasons(gate)], gate.gate.place)
-        for gate in gates[: max(_MAX_ON_GATES, MAX_ANNOTATIONS - len(cases))]
+        for gate in gates[: max(_MAX_ON_GATES, MAX_ANNOTATIONS - upgrades - len(cases))]
     ]
     for outcome, blamed in islice(cases, MAX_ANNOTATIONS - len(commands)):
         case, evidence = blamed.result.case, blamed.evidence(outcome.config.settings.evidence)
@@ -60,7 +67,7 @@ def _annotations(outcomes: list[Outcome]) -> list[str]:
         commands.append(
             _command("error", f"{case.id}: {blamed.result.diagnosis}", lines, case.place)
         )
-    if left := len(gates) + len(cases) - len(commands):
+    if left := upgrades + len(gates) + len(cases) - len(commands):
         message = f"{plural(left, 'more failure')} got no annotation: see the job summary."
         commands.append(_command("notice", "RAG gate", [message]))
     return commands

@@ -64,7 +64,7 @@ def _gate(outcome: Outcome, result: GateResult) -> dict[str, Any]:
 
 
 def _comparison(paired: Comparison) -> dict[str, Any]:
-    listings = ("won", "lost", "added", "edited", "removed", "untagged", "stale")
+    listings = ("won", "lost", "added", "edited", "removed", "untagged", "stale", "outdated")
     return {
         "baseline": paired.before,
         "delta": paired.delta,
@@ -110,5 +110,6 @@ def _run(outcome: Outcome) -> dict[str, Any]:
         "new_failures": outcome.new_failures,
         "versions_changed": outcome.versions_changed,
         "limits_changed": outcome.limits_changed,
+        "upgrade": outcome.upgrade,
         "warnings": outcome.warnings,
     }

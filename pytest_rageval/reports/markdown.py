@@ -104,6 +104,10 @@ def _summary(name: str, outcome: Outcome) -> list[str]:
     said = [("problem", problem), ("advice", outcome.advice)]
     # A loosened limit is what a reviewer most needs to see beside a green verdict.
     said += [("limit changed", change) for change in outcome.limits_changed]
+    if outcome.upgrade:
+        first, *rest = outcome.upgrade
+        steps = "".join(f"\n  - {_escaped(line)}" for line in rest)
+        lines.append(_item(name + "upgrade", first, 1000) + steps)
     return lines + [_item(name + label, text) for label, text in said if text]
 
 

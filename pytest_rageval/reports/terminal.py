@@ -31,6 +31,8 @@ def summary_lines(outcome: Outcome) -> Iterator[Line]:
         yield "No gate was measured, so this run can't pass.", "error"
     for label, text in facts.run_notes(outcome):
         yield one_line(f"{label}: {text}", 600), None
+    for count, line in enumerate(outcome.upgrade):
+        yield ("  " if count else "upgrade: ") + one_line(line, 1000), outcome.status
     for line in outcome.update:
         yield line[: len(line) - len(line.lstrip())] + one_line(line, 600), None
 

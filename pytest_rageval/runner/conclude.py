@@ -9,6 +9,7 @@ from pytest_rageval.files.paths import shown
 from pytest_rageval.gate import advice
 from pytest_rageval.gate.baseline import Baseline, pruned, updated
 from pytest_rageval.gate.result import GateResult, Outcome
+from pytest_rageval.gate.upgrade import upgrade_message
 from pytest_rageval.runner.evaluation import Evaluation
 from pytest_rageval.runner.project import Project
 from pytest_rageval.store.baselines import write_baseline
@@ -48,6 +49,7 @@ def conclude(evaluation: Evaluation, gates: list[GateResult], *, keep: bool = Tr
         weak_tags=advice.weak_tags(run, gates),
         versions_changed=advice.versions_changed(run, baseline),
         limits_changed=project.limits_changed,
+        upgrade=upgrade_message(gates, run, standard),
         warnings=[*project.warnings, *evaluation.warnings],
     )
     outcome.new_failures = advice.new_failures(run, gates, kept_headers(config))

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -112,8 +112,11 @@ def open_project(path: Path, options: Options) -> Project:
 
     other, old_config = named or (None, None)
     update = f"pytest --rag-gate{_flags(config, options)} --rag-update-baseline"
+    # Rejudging asks no system.
+    rejudge = "rageval baseline rejudge" + _flags(config, replace(options, system=None), "--")
+    rejudge += " --no-judge" if options.no_judge else ""
     known_ids = {case.id for case in cases}
-    standard = Standard(working, other, known_ids, options.accept, options.update, update)
+    standard = Standard(working, other, known_ids, options.accept, options.update, update, rejudge)
     changes = (
         limits_changed(*map(limits_as_written, (old_config, config.raw))) if old_config else []
     )
@@ -139,10 +142,12 @@ def _select(config: Config, cases: list[Case], options: Options) -> list[Case]:
     return cases
 
 
-def _flags(config: Config, options: Options) -> str:
+def _flags(config: Config, options: Options, prefix: str = "--rag-") -> str:
     chosen = {
-        "--rag-config": config.source.shown if config.source.shown != DEFAULT_NAME else None,
-        "--rag-judge": options.judge,
-        "--rag-system": options.system,
+        "config": config.source.shown if config.source.shown != DEFAULT_NAME else None,
+        "judge": options.judge,
+        "system": options.system,
     }
-    return "".join(f" {flag}={shlex.quote(value)}" for flag, value in chosen.items() if value)
+    return "".join(
+        f" {prefix}{flag}={shlex.quote(value)}" for flag, value in chosen.items() if value
+    )

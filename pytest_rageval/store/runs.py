@@ -63,7 +63,13 @@ def run_header(outcome: Outcome) -> dict[str, Any]:
         "status": outcome.status,
         "complete": not outcome.incomplete,
         "gates": [
-            {"id": g.gate.id, "metric": g.gate.metric.name, "status": g.status, "value": g.value}
+            {
+                "id": g.gate.id,
+                "metric": g.gate.metric.name,
+                "version": g.gate.metric.version,
+                "status": g.status,
+                "value": g.value,
+            }
             for g in outcome.gates
         ],
         "ok": [result.case.id for result in run.results if result.diagnosis == "ok"],

@@ -23,8 +23,20 @@ def rows(path):
     return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()[1:]]
 
 
+def values(project):
+    """The baseline less its keys, which change with a metric's version."""
+    entries = rows(project.path / "baseline.jsonl")
+    for entry in entries:
+        for score in entry["scores"].values():
+            del score["key"]
+    return entries
+
+
 @pytest.mark.parametrize("system", ["recorded", "kept"])
-def test_every_score_of_the_baseline_still_pairs_and_is_the_same(stored, system):
+def test_scored_again_every_score_of_the_baseline_pairs_and_is_the_same(stored, system):
+    before = values(stored)
+    assert stored.cli("baseline", "rejudge", "run.jsonl").status == 0
+    assert values(stored) == before
     outcome = stored.gate(f"--rag-system={system}")
     assert outcome.status == 0, outcome.output
     scores = [s for row in rows(stored.path / "baseline.jsonl") for s in row["scores"].values()]
@@ -35,9 +47,9 @@ def test_every_score_of_the_baseline_still_pairs_and_is_the_same(stored, system)
 
 
 def test_an_update_from_the_same_responses_loses_nothing(stored):
-    before = rows(stored.path / "baseline.jsonl")
+    before = values(stored)
     assert stored.gate("--rag-update-baseline").status == 0
-    assert rows(stored.path / "baseline.jsonl") == before
+    assert values(stored) == before
 
 
 def test_the_run_opens_whole(stored):

@@ -37,7 +37,9 @@ def overview(outcome: Outcome) -> dict[str, Any]:
         "status": outcome.status,
         "verdict": facts.verdict(outcome.status, incomplete=bool(outcome.incomplete)),
         "run": facts.run_line(outcome.run),
-        "problem": outcome.unfinished or facts.measured_nothing(outcome),
+        "problem": outcome.unfinished
+        or facts.measured_nothing(outcome)
+        or " ".join(outcome.upgrade),
         "advice": outcome.advice,
         "notes": notes + [("baseline update", line) for line in outcome.update],
         "gates": [_gate(outcome, result) for result in facts.red_first(outcome.gates)],

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from pytest_rageval.gate.advice import same_version
 from pytest_rageval.gate.result import GateResult, Outcome
 from pytest_rageval.store.runs import kept_headers
 from pytest_rageval.text.counting import number
@@ -35,6 +36,7 @@ def _chart(
         or (judge and (header["judge"] or {}).get("identity") == judge.identity)
         for kept in header["gates"]
         if (kept["id"], kept["metric"]) == (gate.id, gate.metric.name) and kept["value"] is not None
+        if same_version(gate.metric, kept)
     ]
     if result.value is None or not points:
         return None
