@@ -243,7 +243,12 @@ FAULTS = (
         "forbidden@k, with forbidden_evidence_ids",
         in_retrieval=True,
     ),
-    Fault("invented sentence", "hallucination", Planter.invent_sentence, "faithfulness"),
+    Fault(
+        "invented sentence",
+        "hallucination",
+        Planter.invent_sentence,
+        "faithfulness or hallucination_rate",
+    ),
     Fault(
         "answer to another question",
         "off_topic",

@@ -22,6 +22,8 @@ from pytest_rageval.text.refusal import is_refusal
 # On each row that we write, so that it outlives sorting, filtering and joining files.
 FORMAT, VERSION = "rageval-labels", 1
 DEFAULT_METRIC = "faithfulness"
+# It is 1 exactly where a faithfulness label says no, so those labels vouch for both.
+OPPOSITE = "hallucination_rate"
 # Not a judge's verdict: whether the answer is recognised as a refusal.
 REFUSAL = "refusal"
 
@@ -56,7 +58,8 @@ class LabelSet:
 def judged_metrics(config: Config) -> dict[str, Metric]:
     """The metrics on which a judge can be held against labels."""
     own = (metric for metric in config.own_metrics.values() if metric and metric.judged)
-    return {metric.name: metric for metric in (*judged.METRICS, *own)}
+    built_in = (metric for metric in judged.METRICS if metric.name != OPPOSITE)
+    return {metric.name: metric for metric in (*built_in, *own)}
 
 
 def label_columns(config: Config) -> Columns:
@@ -147,6 +150,8 @@ def _labels_in(value: Any, metric: str | None, names: list[str]) -> dict[str, bo
             flag = as_flag(label)
         except BadValue as bad:
             raise BadValue(bad.message, "Write yes or no, or 1 or 0.") from None
+        if flag is not None and name == OPPOSITE and name not in names:
+            name, flag = DEFAULT_METRIC, not flag
         if flag is not None and name not in names:
             raise BadValue(f"{name!r} is not a metric that a judge scores", suggest(name, names))
         if flag is not None:

@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from pytest_rageval.calibration.labels import (
+    DEFAULT_METRIC,
     FORMAT,
+    OPPOSITE,
     VERSION,
     Labelled,
     judged_metrics,
@@ -144,6 +146,8 @@ def open_sample(
 ) -> LabelFile:
     """The label file, filled up from the runs. By default it is the one that `labels:` names."""
     metrics = judged_metrics(config)
+    if metric == OPPOSITE and metric not in metrics:
+        metric = DEFAULT_METRIC
     if metric not in metrics:
         raise usage_error(
             f"{metric!r} is not a metric that a judge scores", suggest(metric, metrics)

@@ -14,7 +14,7 @@ from pytest_rageval.metrics.agreement import JUDGE_AGREEMENT
 from pytest_rageval.metrics.base import Metric
 from pytest_rageval.metrics.custom import function_metric, prompt_metric
 from pytest_rageval.metrics.evidence import EvidenceMode
-from pytest_rageval.metrics.registry import find_metric, nearest_metric
+from pytest_rageval.metrics.registry import ADDED_LATER, find_metric, nearest_metric
 
 _IN_THE_METRICS_UNIT = ("min", "max", "max_drop", "case_tolerance")
 
@@ -28,7 +28,7 @@ def resolve_metrics(
         key = ("metrics", name)
         checked = source.check(MetricConfig, section, key)
         problems += checked.problems + checked.unset
-        if find_metric(name):
+        if find_metric(name) and name.lower() not in ADDED_LATER:
             problems.append(source.problem(key, "a built-in metric has this name", "Rename it."))
         elif not re.fullmatch(r"[\w.@-]+", name):
             problems.append(source.problem(key, "not a usable name", "Use letters, digits and _."))

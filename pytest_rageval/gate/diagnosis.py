@@ -17,15 +17,17 @@ from pytest_rageval.metrics.evidence import (
     scored_by_quotes,
 )
 from pytest_rageval.metrics.filters import matches
-from pytest_rageval.metrics.registry import find_metric
+from pytest_rageval.metrics.near_quotes import near_quote
+from pytest_rageval.metrics.registry import is_built_in
 from pytest_rageval.metrics.retrieval import FORMULAS
-from pytest_rageval.model import Case, Response, Result, Score
+from pytest_rageval.model import Case, Passage, Response, Result, Score
 from pytest_rageval.text.phrases import mentions
 
 CAUSES = {
     "ok": "nothing measured is wrong",
     "system_error": "the system raised, timed out or left no trace",
     "stale_case": "the expected evidence is no longer in the corpus; update the case",
+    "inexact_quote": "a retrieved passage holds nearly all of the quote; update the quote",
     "retrieval_miss": "the evidence was not retrieved",
     "ranked_low": "the evidence was found, but ranked too low",
     "stale_evidence": "a superseded document came back",
@@ -61,6 +63,8 @@ class _Roles(NamedTuple):
     ranking: list[str]
     forbidden: list[str]
     against_expected: list[str]
+    # Those that check the answer's claims against the passages.
+    support: list[Metric]
     # Users' own, of which the rules know only which direction is better.
     own: list[Metric]
     needs_answer: bool
@@ -97,7 +101,7 @@ class Diagnoser:
         if scored not in self._known:
             # In the config's order, which a kept run or another worker may not have.
             metrics = [metric for name, metric in self.metrics.items() if name in scored]
-            built_in = [metric.name for metric in metrics if find_metric(metric.name)]
+            built_in = [metric.name for metric in metrics if is_built_in(metric)]
             ranking = [name for name in built_in if name.partition("@")[0] in FORMULAS]
             first = [name for name in ranking if name.startswith("recall@")] or ranking
             self._known[scored] = _Roles(
@@ -105,6 +109,7 @@ class Diagnoser:
                 ranking,
                 [name for name in built_in if name.startswith("forbidden@")],
                 [name for name in built_in if name.startswith(_AGAINST_EXPECTED)],
+                [metric for metric in metrics if metric.judged == "faithfulness"],
                 [metric for metric in metrics if metric.name not in built_in],
                 any(metric.needs_answer for metric in metrics),
             )
@@ -122,7 +127,8 @@ class Diagnoser:
             missing = [
                 p for p in evidence_of(case, self.mode) if not 0 < ranks.get(p, 0) <= deepest
             ]
-        if missing and self.missing_from_corpus(case):
+        inexact = bool(missing) and self._nearly_retrieved(case, missing, response.contexts[:k])
+        if missing and not inexact and self.missing_from_corpus(case):
             return "stale_case"
         if case.forbidden_evidence_ids and (
             id_ranks(case.forbidden_evidence_ids, response.contexts[:k])
@@ -131,10 +137,16 @@ class Diagnoser:
             return "stale_evidence"
         if missing:
             lower = ranks | evidence_ranks(case, response.candidates, self.mode)
-            return "ranked_low" if all(piece in lower for piece in missing) else "retrieval_miss"
+            if all(piece in lower for piece in missing):
+                return "ranked_low"
+            return "inexact_quote" if inexact else "retrieval_miss"
         if not checkable and _value(scores, "context_recall", 1) < LOW:
             return "retrieval_miss"
         return None
+
+    def _nearly_retrieved(self, case: Case, missing: list[str], top: list[Passage]) -> bool:
+        found = (near_quote(case, quote, top) for quote in missing)
+        return scored_by_quotes(case, self.mode) and all(n and not n.changes_fact for n in found)
 
     def _can_check_evidence(self, case: Case, response: Response) -> bool:
         """Whether the case names its evidence, in a form that these passages can be matched by."""
@@ -157,7 +169,7 @@ class Diagnoser:
         # An answer that is the expected one is on the topic, whatever the judge makes of it.
         if False in _answers(scores, ["answer_relevancy"]) and as_expected != {True}:
             return "off_topic"
-        unsupported = False in _answers(scores, ["faithfulness"])
+        unsupported = any(_is_unsupported(metric, scores[metric.name]) for metric in roles.support)
         if not (unsupported or said_forbidden or False in as_expected):
             return None
         if not self._evidence_was_there(result, response):
@@ -186,6 +198,12 @@ def _value(scores: Mapping[str, Score], name: str, otherwise: float) -> float:
 def _answers(scores: Mapping[str, Score], names: Sequence[str]) -> set[bool]:
     """The yeses and noes of those of the metrics that have a value."""
     return {says_yes(n, scores[n]) for n in names if n in scores and scores[n].value is not None}
+
+
+def _is_unsupported(metric: Metric, score: Score) -> bool:
+    if score.value is None:
+        return False
+    return not says_yes(metric.name, score) if metric.higher_is_better else score.value > 0
 
 
 def _missed_refusal(result: Result) -> bool:

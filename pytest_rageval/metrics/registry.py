@@ -13,6 +13,8 @@ NAMED = {
     metric.name: metric
     for metric in (*answers.METRICS, *cost.METRICS, *judged.METRICS, JUDGE_AGREEMENT)
 }
+# Built in since users could first name their own. Theirs win, so that their configs keep working.
+ADDED_LATER = ("hallucination_rate",)
 _AT_K = re.compile(r"(\w+)@([1-9]\d{0,5})")
 _LATENCY = re.compile(r"latency_p([1-9]\d?|100)(?:\.(.+))?")
 
@@ -30,6 +32,11 @@ def find_metric(name: str, mode: EvidenceMode = "quotes") -> Metric | None:
     if match := _LATENCY.fullmatch(family + dot + detail):
         return cost.latency_metric(match[1], match[2])
     return None
+
+
+def is_built_in(metric: Metric) -> bool:
+    found = find_metric(metric.name)
+    return found is not None and (found.name not in ADDED_LATER or found is metric)
 
 
 def known_names(k: str = "5") -> list[str]:

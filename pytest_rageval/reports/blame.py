@@ -7,7 +7,13 @@ from typing import NamedTuple
 
 from pytest_rageval.gate.result import GateResult, Outcome
 from pytest_rageval.metrics.base import Metric, accepted_answers
-from pytest_rageval.metrics.evidence import EvidenceMode, evidence_of, evidence_ranks
+from pytest_rageval.metrics.evidence import (
+    EvidenceMode,
+    evidence_of,
+    evidence_ranks,
+    scored_by_quotes,
+)
+from pytest_rageval.metrics.near_quotes import near_quote
 from pytest_rageval.model import Case, Response, Result, Score
 from pytest_rageval.reports import facts
 from pytest_rageval.text.counting import listed
@@ -92,6 +98,28 @@ def evidence_places(
         yield piece, f"at rank {ranks[piece]}" if piece in ranks else missed, ranks.get(piece, inf)
 
 
+def near_miss(
+    case: Case, quote: str, response: Response, mode: EvidenceMode
+) -> list[tuple[str, str]]:
+    """For a quote that was not retrieved: how a passage that is nearly it differs, and the fix."""
+    near = near_quote(case, quote, response.contexts) if scored_by_quotes(case, mode) else None
+    if near is None:
+        return []
+    lines = [("nearly", f"the passage at rank {near.rank} holds nearly all of this quote")]
+    for difference in near.differences[:PIECES_SHOWN]:
+        ours, theirs = (one_line(side, 80) for side in difference)
+        if ours and theirs:
+            lines.append(("but", f'it has "{theirs}" where the quote has "{ours}"'))
+        else:
+            lines.append(("but", f'it lacks "{ours}"' if ours else f'it adds "{theirs}"'))
+    if not near.differences:
+        lines.append(("but", "its punctuation or markup differs"))
+    fix = "shorten the quote to what the passage holds, or copy it again from the passage"
+    if near.changes_fact:
+        fix = f"that may be the very fact, so this counts as a miss; if it is not, {fix}"
+    return [*lines, ("to do", fix)]
+
+
 def case_evidence(
     metric: Metric, result: Result, score: Score, mode: EvidenceMode
 ) -> Iterator[tuple[str, str]]:
@@ -101,8 +129,10 @@ def case_evidence(
         yield "query", case.query
     if metric.k and metric.higher_is_better:
         pieces = sorted(evidence_places(case, response, mode), key=lambda place: -place[2])
-        for piece, where, _ in pieces[:PIECES_SHOWN]:
+        for piece, where, rank in pieces[:PIECES_SHOWN]:
+            near = near_miss(case, piece, response, mode) if rank == inf else []
             yield "expected", f"{one_line(piece, 150)} ({where})"
+            yield from ((f"  {label}", text) for label, text in near)
     if metric.needs_answer:
         if metric.name.startswith("answer_") and accepted_answers(case):
             yield "expected", " | ".join(accepted_answers(case))

@@ -54,8 +54,8 @@ def _rows(outcome: Outcome, metrics: list[str]) -> Iterator[list[object]]:
             "; ".join(map(facts.passage_name, response.contexts)),
             "\n".join(
                 f"{name}: {claim.text}"
-                for name, score in scores.items()
-                for claim in score.claims
+                for name, claims in facts.distinct_claims(result).items()
+                for claim in claims
                 if not claim.supported
             ),
             result.error or "\n".join(f"{n}: {s.error}" for n, s in scores.items() if s.error),

@@ -2,10 +2,18 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from math import inf
 from typing import Literal
 
 from pytest_rageval.files.jsondata import dumps
-from pytest_rageval.gate.baseline import Baseline, Entry, is_stale, slot_of, split_slot
+from pytest_rageval.gate.baseline import (
+    Baseline,
+    Entry,
+    is_stale,
+    keys_of_any_version,
+    slot_of,
+    split_slot,
+)
 from pytest_rageval.gate.result import Outcome
 from pytest_rageval.gate.statistics import EPSILON
 from pytest_rageval.metrics.base import Metric
@@ -17,7 +25,7 @@ from pytest_rageval.metrics.evidence import (
 from pytest_rageval.metrics.filters import matches
 from pytest_rageval.model import Case, Passage, Response, Result, Score
 from pytest_rageval.reports import facts
-from pytest_rageval.reports.blame import evidence_places
+from pytest_rageval.reports.blame import evidence_places, near_miss
 from pytest_rageval.reports.locate import Span, closest_passage, quote_spans
 from pytest_rageval.text.counting import number
 
@@ -119,6 +127,8 @@ class Tracer:
             return Score(stored["value"], unanswered=stored.get("unanswered", False)), stale
         if (name, case.id) in self.paired:
             return Score(self.paired[name, case.id]), ""
+        if stored and metric and {stored["key"], score.key} <= keys_of_any_version(metric, case):
+            return None, "not paired: another version of pytest-rageval scored the baseline"
         if stored:
             return None, "not paired: the case or the metric was edited"
         if entry and metric and any(split_slot(slot)[0] == name for slot in entry["scores"]):
@@ -139,7 +149,9 @@ class Tracer:
         return row
 
     def _evidence(self, case: Case, response: Response) -> Iterator[tuple[str, str]]:
-        return ((piece, where) for piece, where, _ in evidence_places(case, response, self.mode))
+        for piece, where, rank in evidence_places(case, response, self.mode):
+            near = near_miss(case, piece, response, self.mode) if rank == inf else []
+            yield piece, "; ".join([where, *(text for _, text in near)])
 
     def _mark_evidence(self, case: Case, response: Response, rows: list[PassageRow]) -> None:
         # Scored by ids, a quote is only highlighted; scored by quotes, an id proves nothing.
@@ -161,10 +173,10 @@ def _place_claims(result: Result, passages: list[PassageRow]) -> list[ClaimRow]:
     """Put each claim beside its passage, and return those that have none."""
     texts = [passage.text for passage in passages]
     rest: list[ClaimRow] = []
-    for name, score in result.scores.items():
+    for name, claims in facts.distinct_claims(result).items():
         # With repeats, the claims are the worst repeat's, whose passages may be other ones.
-        own = len(set(score.samples)) < 2
-        for claim in score.claims:
+        own = len(set(result.scores[name].samples)) < 2
+        for claim in claims:
             index = claim.passage if own and claim.passage in range(len(texts)) else None
             row = ClaimRow(name, claim.text, claim.supported, claim.reason, index is not None)
             # An answer's correctness is checked against the expected answer, not the passages.

@@ -55,7 +55,7 @@ def test_it_names_the_faults_that_no_gate_sees(project):
     outcome = project.cli("audit")
 
     assert row(outcome, "invented sentence")[1] == row(outcome, "stale copy")[1] == "never"
-    assert "No gate sees: invented sentence. Add a gate on faithfulness." in outcome.output
+    assert "No gate sees: invented sentence. Add a gate on faithfulness or" in outcome.output
     assert "No gate sees: refusal. It moves answer_match: add or tighten" in outcome.output
     assert "Not tried: missing refusal." in outcome.output
     assert "Noise is not measured" in outcome.output

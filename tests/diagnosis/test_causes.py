@@ -41,6 +41,7 @@ EVERY_CAUSE = [
     ("ok", UNANSWERABLE, {"answer": REFUSAL}),
     ("system_error", {}, None),
     ("stale_case", {"expected_evidence_ids": ["deleted"]}, {}),
+    ("inexact_quote", {"expected_quotes": [EVIDENCE["text"] + " Thanks."]}, {}),
     ("retrieval_miss", {}, {"contexts": [LUNCH, PARKING]}),
     ("retrieval_miss", {}, {"contexts": []}),
     ("ranked_low", {}, {"contexts": [LUNCH, PARKING, EVIDENCE]}),
