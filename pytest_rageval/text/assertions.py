@@ -1,0 +1,125 @@
+"""Whether a heading, a label or a lead-in states a fact, or only says what comes next."""
+
+import re
+
+_AUXILIARY = (
+    r"is|are|was|were|has|have|had|does|do|did|can|cannot|could|may|might|must|shall|should|will"
+    r"|would|\w+n['’]t|(?:it|that|there|you|we|they)['’](?:s|re|ll|ve)"
+)
+# Verbs that are seldom nouns. Others are recognised by what follows them.
+_VERBS = (
+    "accept allow appl(?:y|ie) begin belong come contain cost depend earn exceed expire get give "
+    "go(?:e)? happen include last lose mean need occur offer owe provide qualif(?:y|ie) receive "
+    "remain require take"
+)
+_VERB = f"(?:{_VERBS.replace(' ', '|')})"
+_OBJECT = r"(?:the|an?|all|every|any|no|your|their|its|free|only|unlimited|you|\$?\d+)\b"
+_FINITE = re.compile(
+    rf"\b(?:{_AUXILIARY}|never|always|no longer|became|won|took|got|made)\b"
+    rf"|\w {_VERB}s (?!(?:and|of|by|for|in|per)\b)[\w$]"
+    rf"|\b(?:\w+s|you|we|they|i|staff|people) (?:\w+ly )?{_VERB}\b"
+    rf"|\w (?!(?:as|across|plus|versus|vs|towards)\b)[a-z]+(?:[^\Ws]s|ed) {_OBJECT}"
+    rf"|\b(?:\w+[^\Ws]s|you|we|they|staff) (?!(?:of|for|in|on|at|to|by|and|or|with|from|about"
+    rf"|under|over|after|before|between|during|within|per|vs|across|\w+ing)\b)[a-z]{{3,}} {_OBJECT}"
+    r"|(?<=\w\w)(?<![所的])(?:是|可以?|需要?|必须|应当|[不无没未][^\W的同]|将|已|均|都|享有|包[含括]"
+    r"|支持|提供|允许|禁止|收取|位于|属于|由)(?!的)\w|\w\w免费",
+    re.IGNORECASE,
+)
+# A question or a topic can hold a verb and assert nothing: "What you will need".
+_TOPIC = re.compile(
+    r"^(?:how|what|why|when|where|who|which|whether|if|to|for)\b[^,]*$|[?？]$"
+    r"|如何|怎[么样]|什么|是否|哪"
+    r"|^(?:things|items|documents|steps|ways|tips) (?:you|to|that)\b|\bto (?:do|have)\b|\bdo['’]?s\b"
+    r"|(?:材料|流程|步骤|方[式法案]|条件|说明|事项|规[定则]|政策|渠道|范围|标准|要求|信息|问题|情[况形]|内容)$",
+    re.IGNORECASE,
+)
+_PARTS = (
+    r"steps?|ways?|methods?|options?|tips?|points?|things?|reasons?|approaches|parts?|factors?"
+    r"|examples?|differences?|types?|stages?|phases?|rules?|details?|instructions?|guidelines?"
+    r"|techniques?|suggestions?|remedies|strategies|meanings?|aspects?|categories|considerations?"
+)
+_UNITS = "day|week|month|year|hour|minute|percent|dollar"
+# Numbers that order or count the answer's own parts, and those that are part of a name.
+_NOT_A_FIGURE = re.compile(
+    rf"\b(?:{_PARTS}|top|section|scenario|case|question|note|version|q|v) ?#?\d+(?:\.\d+)*\b"
+    rf"|\b\d+[ -](?:\w+ )?(?:{_PARTS})\b|^\d+(?:\.\d+)*[.)、]\s?(?!\d)|^\d+(?:\.\d+)+ (?=(?-i:[A-Z]))"
+    r"|(?<![$€£¥\d,.])(?:19|20)\d\d(?![\d元%])"
+    r"|(?:步骤|方[法式案]|第)\s?\d+|\d+\s?[个种点条项大]?(?:步|方[法式面]|要?点)"
+    r"|(?a:[a-z]+-?\d[\w-]*)|(?<![:：] )\b(?-i:[A-Z]\w*) \d+\b(?![.,:-]?\d| ?%"
+    rf"|[ -](?:{_UNITS}|(?!(?:is|was|has|as)\b)\w+s\b))",
+    re.IGNORECASE,
+)
+_FIGURE = re.compile(
+    r"\d|[二两三四五六七八九十百千万半]+(?:天|日|周|个月|年|小时|分钟|元|岁|倍|折)"
+    r"|\b(?:two|three|four|five|six|seven|eight|nine|ten|twelve|\w+teen|(?:twen|thir|for|fif|six"
+    rf"|seven|eigh|nine)ty|hundred)[ -](?:{_UNITS})",
+    re.IGNORECASE,
+)
+_POINTS_AHEAD = re.compile(
+    r"\b(?:here(?:['’]s| is| are)|following|follows|below|let['’]s|let me"
+    r"|i(?: found| can|['’]ll| will)|(?:breakdown|summary|overview|answer)\b"
+    rf"|(?:these|some|several|few|\w+) (?:\w+ )?(?:{_PARTS}))\b|如下|以下|下[面列]|几[个点种]",
+    re.IGNORECASE,
+)
+# The items finish the sentence: "You can get a refund if:".
+_UNFINISHED = re.compile(
+    rf"\b(?:{_AUXILIARY}|{_VERB}[sd]?|not|never|be|to|by|if|when|unless|for|of|in|on|with|from|as"
+    r"|that|because|through|via|you|either|both|including|involves?|avoid|run|use|like|shows?)$"
+    r"|(?:包[括含]|[是为有需]|需要|可以|不得|禁止|不能|必须)$",
+    re.IGNORECASE,
+)
+_CLAUSE_BREAK = re.compile(
+    r",? (?:and|but|so) (?=here|the following|these)|[,;] |[，；]| ?[—–] | - "
+)
+_EMPTY_TITLE = re.compile(
+    r"(?:(?:the|a|in|key|main|short|final|quick|brief|direct|important|additional|other|general"
+    rf"|more|further|next|pro|please) )*(?:{_PARTS}|answer|response|summary|overview|conclusion"
+    r"|notes?|tl;?dr|takeaways?|information|facts?|findings?|explanation|result|bottom line|short"
+    r"|important|introduction|background|highlights|for example|assistant|a)(?: #?\d+)?"
+    r"|(?:简[要短]|最终|核心|关键|详细|补充|温馨|具体)?"
+    r"(?:答案?|回答|总结|小结|结论|概述|概览|摘要|要点|说明|提示|注意(?:事项)?|备注|注|详情|信息|步骤\d*)"
+    r"|第[\d一二三四五六七八九十]+[步点]",
+    re.IGNORECASE,
+)
+
+
+def has_verb(text: str) -> bool:
+    return bool(_FINITE.search(text))
+
+
+def has_figure(text: str) -> bool:
+    return bool(_FIGURE.search(_NOT_A_FIGURE.sub("", text)))
+
+
+def states_fact(text: str) -> bool:
+    """Whether a title is more than a topic: it has a figure or a verb, or says "no"."""
+    denies = re.match(r"no \w", text, re.IGNORECASE)
+    return has_figure(text) or bool(denies) or (has_verb(text) and not _TOPIC.search(text))
+
+
+def stated_by(lead_in: str) -> str:
+    """What a lead-in asserts by itself. "It is free, and here is how" asserts "It is free"."""
+    clauses = _CLAUSE_BREAK.split(lead_in)
+    ahead = [
+        clause
+        for clause in clauses
+        if not has_figure(clause)
+        and (_POINTS_AHEAD.search(clause) or (clause is clauses[-1] and is_unfinished(clause)))
+    ]
+    kept = [clause for clause in clauses if clause not in ahead]
+    if not any(map(states_fact, kept)) or (is_unfinished(lead_in) and not ahead):
+        return ""
+    return ", ".join(kept) if ahead else lead_in
+
+
+def is_unfinished(lead_in: str) -> bool:
+    return bool(_UNFINISHED.search(lead_in)) and not lead_in.lower().startswith(("here", "what"))
+
+
+def points_ahead(text: str) -> bool:
+    return bool(_POINTS_AHEAD.search(text))
+
+
+def is_empty_title(text: str) -> bool:
+    """One that could stand over any answer, such as "Summary" or "Step 2"."""
+    return not re.search(r"\w", text) or bool(_EMPTY_TITLE.fullmatch(text))

@@ -1,0 +1,121 @@
+"""Markdown as a flat list of blocks, each with its place in the text and in the outline."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING, Literal
+
+from pytest_rageval.text.spans import CODE, blanked
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
+# A block stands under the nearest earlier one of a lower rank. Headings rank by their level.
+BOLD_TITLE, PARAGRAPH = 7, 8
+
+# Tags that part one block from the next, and a fence around an answer that is Markdown itself.
+_BREAK = re.compile(
+    rf"(?P<fence>\A\s*```(?:markdown|md)[ \t]*$)|{CODE}"
+    r"|(?P<tag></?(?:p|div|[uo]l|li|h\d|table|tr|blockquote|details|summary|(?:final_)?answer"
+    r"|response|output)(?:\s[^<>|]*)?>|<\|\w+\|>)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_GAP = re.compile(r"</?(?:br|t[dh]|thead|tbody)\b[^<>]*>", re.IGNORECASE)
+# CommonMark leaves ** alone next to Chinese punctuation, and where a sentence cuts it in two.
+_LEFT_OVER = re.compile(
+    r"</?(?:[biu]|em|strong|span|a|sup|sub|mark|code|small|cite|font)(?:\s[^<>]*)?>|\*\*+|^[*_]|[*_]$",
+    re.IGNORECASE,
+)
+_LINE_END = re.compile(r"\r\n?|\n")
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    kind: Literal["heading", "paragraph", "row", "code"]
+    start: int
+    # From `start` on, character for character, with the marks of quotes and lists blanked.
+    text: str
+    rank: float
+    # False for the second and later blocks of a list item.
+    opens: bool = True
+    # For a row, as Markdown.
+    headers: tuple[str, ...] = ()
+    cells: tuple[str, ...] = ()
+
+
+def split_blocks(text: str) -> Iterator[Block]:
+    text = _without_wrapping(text)
+    starts = [0, *(end.end() for end in _LINE_END.finditer(text)), len(text)]
+    ranks: list[float] = [PARAGRAPH]
+    headers: tuple[str, ...] = ()
+    tokens = _markdown().parse(text)
+    for index, token in enumerate(tokens):
+        first, last = token.map or (0, 0)
+        start, end = starts[first], starts[min(last, len(starts) - 1)]
+        if token.type.endswith("_list_open"):
+            # Bullets after a numbered item belong to it, even where they aren't indented.
+            ranks.append(round(ranks[-1]) + (0.75 if token.type.startswith("ordered") else 1))
+        elif token.type.endswith("_list_close"):
+            ranks.pop()
+        elif token.type == "fence":
+            code = token.content.strip()
+            inside = _aligned(text, starts[first + 1], end, code)
+            yield Block("code", *inside, ranks[-1] + 0.5)
+        elif token.type == "tr_open":
+            close = next(n for n in range(index, len(tokens)) if tokens[n].type == "tr_close")
+            cells = tuple(cell.content for cell in tokens[index:close] if cell.type == "inline")
+            if tokens[index - 1].type == "thead_open":
+                headers = cells
+            else:
+                row = text[start:end].rstrip()
+                yield Block("row", start, row, ranks[-1] + 0.5, True, headers, cells)
+        elif token.type == "heading_open":
+            title = _aligned(text, start, end, tokens[index + 1].content)
+            # A rule straight under a paragraph is meant as a rule, not to make it a heading.
+            if token.markup.startswith("#") or (len(title[1]) < 60 and "\n" not in title[1]):
+                yield Block("heading", *title, int(token.tag[1]))
+            else:
+                yield Block("paragraph", *title, ranks[-1])
+        elif token.type == "paragraph_open":
+            opens = len(ranks) == 1 or tokens[index - 1].type == "list_item_open"
+            content = _aligned(text, start, end, tokens[index + 1].content)
+            yield Block("paragraph", *content, ranks[-1], opens)
+
+
+def plain(markdown: str) -> str:
+    """Inline Markdown as a reader sees it, on one line."""
+    parts = []
+    for token in _markdown().parseInline(markdown.strip())[0].children or ():
+        if token.type == "text":
+            parts.append(_LEFT_OVER.sub("", _GAP.sub(" ", token.content)))
+        else:
+            parts.append(" " if token.type.endswith("break") else token.content)
+    return " ".join("".join(parts).split())
+
+
+@cache
+def _markdown() -> "MarkdownIt":
+    # Imported here to spare runs that read no answer.
+    from markdown_it import MarkdownIt
+
+    # Models indent prose and don't mean code. Link definitions would vanish, with what they say.
+    parser = MarkdownIt("commonmark", {"html": False, "maxNesting": 200})
+    return parser.enable("table").disable(["code", "reference"])
+
+
+def _without_wrapping(text: str) -> str:
+    spans = [found.span() for found in _BREAK.finditer(text) if found.lastgroup]
+    if spans and "```" in text[slice(*spans[0])] and text.rstrip().endswith("```"):
+        spans.append((len(text.rstrip()) - 3, len(text)))
+    return blanked(text, spans, "\n").replace("\0", " ")
+
+
+def _aligned(text: str, start: int, end: int, content: str) -> tuple[int, str]:
+    """Where a block's content starts in the text, and the content laid out as it is there."""
+    laid_out, at = "", start
+    for line in filter(None, map(str.strip, content.split("\n"))):
+        found = max(text.find(line, at, end), at)
+        laid_out += re.sub(r"\S", " ", text[at:found]) + line
+        at = found + len(line)
+    return at - len(laid_out.lstrip()), laid_out.lstrip()

@@ -1,0 +1,144 @@
+"""How answers point at their sources: markers, lists of sources, and "according to"."""
+
+import re
+
+from pytest_rageval.text.assertions import states_fact
+from pytest_rageval.text.spans import CODE, Span
+
+_KIND = (
+    r"(?:passages?|documents?|sources?|contexts?|docs?|excerpts?|chunks?|snippets?|references?"
+    r"|refs?|citations?|cite|(?:search )?results?|id"
+    r"|文档|资料|来源|段落|片段|参考(?:资料|文献)?|引用)"
+)
+_AND = r"(?:\s?[,;，、；&–-]\s?(?:and )?| and |[和及])"
+_NUMBERED = rf"{_KIND}[ _:：#.-]{{0,2}}\d+(?:{_AND}(?:{_KIND}[ _:：#]{{0,2}})?\d+)*"
+_URL = r"(?:https?://|www\.)[^\s<>\])）】]+"
+_EXTENSION = r"\.(?:pdf|docx?|md|mdx|txt|html?|xlsx?|csv|pptx?|jsonl?|rst|epub)\b(?:#[\w=.-]+)?"
+_PAGE = (
+    r"(?:\b(?:pages?|pp?\.|sections?|chapters?|slides?|steps?|para\.?)|§)\s?\d+(?:[.–-]\d+)*"
+    r"|第\s?[\d一二三四五六七八九十.-]+\s?[页章节条段]"
+)
+_SEE = r"(?:see(?: also)?|from|per|in|based on|according to|as \w+ in|[参详]?见|根据|来自|引自)"
+_TITLE = (
+    r"(?:(?:cited|data|information|relevant|key|retrieved) )?"
+    r"(?:sources?|references?|citations?|footnotes?|bibliography|works cited|refs?)"
+    r"(?: (?:used|cited|consulted|documents?|files?|list)| (?:and|&) \w+|\(s\))?"
+    r"|(?:documents?|passages?) (?:used|cited|consulted|referenced)|further reading|learn more"
+    r"|(?:参考|引用|信息|资料|数据|文档)?(?:来源|出处)(?:文档|文件)?|(?:参考|引用|相关)(?:资料|文献|文档|链接|文件)"
+    r"|参考|引用|参见|出典|参照|출처|참고 ?(?:문헌|자료)|quellen?|fuentes?|referencias|références"
+)
+
+# What may stand between round brackets, which mostly hold an aside and not a source.
+_NAMES_SOURCE = re.compile(
+    rf"(?:{_SEE}:? ?)?(?:{_NUMBERED}|{_URL}|{_PAGE}|\[[^\]]+\]\([^)]+\)|\[\d{{1,3}}\]"
+    rf"|[^,，]{{1,120}}{_EXTENSION}|《[^》]+》)(?:[,，]? ?(?:{_PAGE}))*"
+    rf"|[^,，]{{1,80}}[,，] ?(?:{_PAGE})"
+    r"|(?-i:[A-Z][\w-]+(?: et al\.?,?| (?:&|and) [A-Z][\w-]+,) \d{4}[a-z]?)",
+    re.IGNORECASE,
+)
+# What may also stand between square ones: numbers, a footnote's name, or an id.
+_MARKER = re.compile(
+    rf"\^?\d{{1,3}}(?:{_AND}\^?\d{{1,3}})*\^?|\^[\w-]+|[^†]*†.*|{_KIND}|cite_start|Data: .+\)"
+    rf"|{_KIND}[_:：] ?\S+|(?=.*[a-z])(?=.*[\d_#])(?!\d+[a-z]{{1,6}}$)(?a:[\w#/:.=-]+)",
+    re.IGNORECASE,
+)
+_INTRODUCED = re.compile(rf"(?:{_TITLE})\s?[:：]\s?(.+)", re.IGNORECASE)
+_CAPITALISED = re.compile(r"[A-Z][\w'’-]*(?:[ ,:–-]+(?:[A-Z\d][\w'’.-]*|of|and|the|for|&))+")
+_TARGET = r"\((?:[^()\s]|\([^()\s]*\))*(?: \"[^\"]*\")?\)"
+_CANDIDATE = re.compile(
+    rf"{CODE}|(?<![ \t])[ \t]*(?:"
+    rf"(?:%(?=\[\d+\]%))?\\?[\[【［〔]{{1,2}}(?P<square>[^\[\]【】［］〔〕\n]{{1,200}}?)\\?[\]】］〕]{{1,2}}"
+    rf"(?:(?P<target>{_TARGET})|%)?"
+    rf"|[(（](?P<round>(?:[^()（）\n]|{_TARGET}){{1,300}}?)[)）]"
+    r"|(?P<certain><(?P<tag>ref|source_id|source|citation)\b[^<>]*>[^<>]{0,120}</(?P=tag)>"
+    r"|(?:(?<=[^\W\d]{3})|(?<=[^\w)]))(?:<sup>[\[\]\d, ]+</sup>|(?<! )[¹²³⁴-⁹][⁰¹²³⁴-⁹]*(?!\w))"
+    r"|<sup>\[[\d, ]+\]</sup>|##\d+\$\$|\ue200[^\ue201]{0,200}\ue201"
+    r"|:contentReference\[[^\]]*\]\{[^}]*\}))"
+)
+# After these, "[1, 5]" is a value.
+_BEFORE_VALUE = re.compile(r"(?:\b(?:is|are|range|interval|list|array|returns)|[=为是])$")
+_REFERENCE = re.compile(
+    rf"{_URL}|(?<!\S)\S+{_EXTENSION}|{_PAGE}|{_NUMBERED}|《[^》]*》|\bv?\d+(?:\.\d+)+\b(?! [a-z])"
+    r"|\b(?:score|relevance|similarity|相似度|相关度)\W{1,3}[\d.]+%?",
+    re.IGNORECASE,
+)
+_SOURCES_TITLE = re.compile(_TITLE, re.IGNORECASE)
+
+_QUALITY = r"(?:given|provided|retrieved|above|available|three|supplied|relevant|search)"
+_SOURCES = (
+    rf"(?:{_NUMBERED}|(?:the|these|this|your|our) (?:{_QUALITY} )*"
+    rf"(?:{_KIND}|information|texts?|documentation|knowledge base)(?: (?:you )?{_QUALITY})?"
+    rf"(?: (?:in|from) (?:{_NUMBERED}|the (?:\w+ )?{_KIND}))?)"
+)
+_ATTRIBUTION = re.compile(
+    r"(?:,\s*)?\b(?:based (?:\w+ly )?on|according to|as (?:\w+ )?(?:in|by)|(?:as )?per|^from|^in) "
+    rf"(?:{_SOURCES}(?! of\b)\b[,:]?|,)"
+    rf"|^{_SOURCES} (?:also |further )?(?:state|say|mention|suggest|note|explain|indicate|show"
+    rf"|confirm|add)s?(?: that)?\b[:,]?"
+    r"|^(?:根据|依据|基于|据)[^，,]{0,12}(?:文档|资料|信息|上下文|内容|材料|知识库|结果|》)\d*(?:显示)?[，,]",
+    re.IGNORECASE,
+)
+
+
+def citation_spans(text: str) -> list[Span]:
+    """The markers in one block of Markdown, each with the space before it."""
+    spans = []
+    at = 0
+    while found := _CANDIDATE.search(text, at):
+        if found["certain"] or _cites(found):
+            spans.append(found.span())
+        elif found["round"]:
+            # An aside can hold a marker.
+            at = found.start("round")
+            continue
+        at = found.end()
+    return spans
+
+
+def is_sources_title(text: str) -> bool:
+    return bool(_SOURCES_TITLE.fullmatch(text))
+
+
+def without_references(text: str) -> str:
+    """What an entry in a list of sources says beside addresses, file names and pages."""
+    return _REFERENCE.sub("", text).strip(' ,;:，；：–—-"“”()')
+
+
+def without_attribution(text: str) -> str:
+    """Less the words that say where it comes from, which no source will hold."""
+    return _ATTRIBUTION.sub("", text).strip()
+
+
+def without_source_numbers(text: str) -> str:
+    """So that "according to passage 2" does not state the number 2."""
+    return _ATTRIBUTION.sub(lambda found: re.sub(r" ?\d+", "", found[0]), text)
+
+
+def _cites(found: re.Match[str]) -> bool:
+    inside = (found["square"] or found["round"] or "").strip(" *_")
+    if introduced := _INTRODUCED.fullmatch(inside):
+        return not states_fact(without_references(introduced[1]))
+    parts = re.split(r"; ?|；", inside)
+    if found["round"]:
+        return all(map(_NAMES_SOURCE.fullmatch, parts)) and not _says_more(inside)
+    before, after = found.string[: found.start()], found.string[found.end() :]
+    ends_sentence = not re.match(r" *[^\W\d]", after) or before.endswith((".", "。"))
+    if found["target"]:
+        # A link's words are part of the sentence, unless they only number a source or follow it.
+        follows = before.rstrip().endswith((".", "。")) and not after.strip(" .。")
+        return bool(re.fullmatch(rf"\^?\d{{1,3}}\^?|{_KIND}|{_NUMBERED}", inside, re.I)) or (
+            found["target"] in ("(CITE)", "(QUOTE)") or (follows and not _says_more(inside))
+        )
+    if not inside or _BEFORE_VALUE.search(before[-12:]):
+        return False
+    if _MARKER.fullmatch(inside) or all(map(_NAMES_SOURCE.fullmatch, re.split(", ", inside))):
+        return not _says_more(inside) or " " not in inside or inside[0].isdigit() or "(" in inside
+    named = all(map(_NAMES_SOURCE.fullmatch, parts)) or (
+        ends_sentence and bool(before.strip()) and _CAPITALISED.fullmatch(inside)
+    )
+    return bool(named) and not _says_more(inside)
+
+
+def _says_more(inside: str) -> bool:
+    """Brackets don't excuse a fact."""
+    return states_fact(without_references(re.sub(r"\[[^\]]*\](?:\([^)]*\))?", "", inside)))

@@ -1,0 +1,81 @@
+"""A paragraph as lines of sentences, with the citation markers taken off them."""
+
+import re
+from dataclasses import dataclass, field
+
+from pytest_rageval.text.blocks import Block, plain
+from pytest_rageval.text.citations import citation_spans
+from pytest_rageval.text.sentences import LIST_MARKER, sentence_spans
+from pytest_rageval.text.spans import Span, blanked, without
+
+_SYMBOLS = r"\u2190-\u21ff\u2300-\u23ff\u25a0-\u27bf\u2b00-\u2bff\U0001f000-\U0001faff\ufe0f\u200d"
+_BULLET = re.compile(
+    rf"(?:{LIST_MARKER.pattern}|\d\ufe0f?\u20e3\s*|[①-⑳]\s*|[{_SYMBOLS}]+\s*|[:–—] )+"
+)
+_DECORATION = re.compile(rf"^[{_SYMBOLS}\s]+|[{_SYMBOLS}\s]+$")
+# No sentence ends inside these, nor at an emoji, which may stand between two.
+_WHOLE = re.compile(r"`[^`\n]+`|(?<=\])\([^()\s]+\)")
+
+
+@dataclass(slots=True)
+class Sentence:
+    # Without its markers.
+    markdown: str
+    # In the whole answer.
+    span: Span
+    citations: tuple[str, ...] = ()
+
+    @property
+    def text(self) -> str:
+        return words_of(self.markdown)
+
+
+@dataclass(slots=True)
+class Line:
+    block: Block
+    rank: float
+    # Whether it goes on with a paragraph or a list item that an earlier line opened.
+    continues: bool = False
+    # Whether it opens with a marker, as an entry in a list of sources does.
+    numbered: bool = False
+    sentences: list[Sentence] = field(default_factory=list)
+
+
+def words_of(markdown: str) -> str:
+    return _DECORATION.sub("", plain(markdown))
+
+
+def split_lines(block: Block) -> tuple[list[Line], list[Span]]:
+    """The block's lines, and where its markers stand in the answer."""
+    text = block.text
+    markers = [] if block.kind == "code" else citation_spans(text)
+    bare = blanked(text, markers)
+    if block.kind == "paragraph":
+        spans = sentence_spans(blanked(bare, (m.span() for m in _WHOLE.finditer(bare)), "X"))
+    else:
+        spans = [(0, len(text))]
+    lines: list[Line] = []
+    previous = 0
+    for index, (start, end) in enumerate(spans):
+        if not lines or "\n" in bare[previous:start]:
+            line_start = text.rfind("\n", 0, start) + 1
+            line = Line(block, block.rank, continues=bool(lines) or not block.opens)
+            line.numbered = bool(text[line_start:start].strip())
+            if block.kind == "paragraph" and (bullet := _BULLET.match(bare, start, end - 1)):
+                start = bullet.end()
+                if not line.numbered and (line.continues or block.rank % 1 == 0 == index):
+                    line.rank, line.continues = block.rank + 0.6, False
+            lines.append(line)
+        # A marker belongs to the sentence before it, on either side of the full stop.
+        reach = spans[index + 1][0] if index + 1 < len(spans) else len(text)
+        own = [(a, b) for a, b in markers if (start if index else 0) <= a < reach]
+        inner = [(a - start, b - start) for a, b in own if start <= a < end]
+        lines[-1].sentences.append(
+            Sentence(
+                without(text[start:end], inner),
+                (block.start + start, block.start + end),
+                tuple(text[a:b].strip() for a, b in own),
+            )
+        )
+        previous = end
+    return lines, [(block.start + start, block.start + end) for start, end in markers]

@@ -1,0 +1,58 @@
+"""Where a model thinks aloud, before or between the parts of its answer."""
+
+import re
+
+from pytest_rageval.text.spans import CODE, Span
+
+_TAG = r"(?:\w+:)?(?:think(?:ing)?|thoughts?|reasoning|reflection|scratchpad|思考)"
+# How reasoning opens and closes, and whether the closing alone is enough: many chat templates
+# put the opening in the prompt.
+_DELIMITERS = [
+    (rf"<{_TAG}(?:\s[^<>]*)?>", rf"</{_TAG}\s*>", True),
+    (r"\[THINK\]", r"\[/THINK\]", True),
+    ("◁think▷", "◁/think▷", True),
+    (r"<\|begin_of_thought\|>", r"<\|end_of_thought\|>", True),
+    (r"<\|channel\|>analysis", r"<\|channel\|>final<\|message\|>|assistantfinal", True),
+    (r"\AThinking\.\.\.\r?\n", r"\.\.\.done thinking\.", False),
+    (
+        r"<details\b(?:[^<>]*\btype=.reasoning[^<>]*>|[^<>]*>\s*<summary>\W*(?:think|thought|思考))",
+        "</details>",
+        False,
+    ),
+]
+_CLOSINGS = [re.compile(closing, re.IGNORECASE) for _, closing, _ in _DELIMITERS]
+_NEXT = re.compile(
+    "|".join(
+        [
+            f"(?P<code>{CODE})",
+            *(f"(?P<open{n}>{opening})" for n, (opening, _, _) in enumerate(_DELIMITERS)),
+            f"(?P<close>{'|'.join(closing for _, closing, alone in _DELIMITERS if alone)})",
+        ]
+    ),
+    re.IGNORECASE,
+)
+
+
+def reasoning_spans(text: str) -> list[Span]:
+    """Blocks that are closed, cut off, or have only their closing. A tag in code is just text."""
+    spans: list[Span] = []
+    at = 0
+    while found := _NEXT.search(text, at):
+        at, kind = found.end(), found.lastgroup or ""
+        if kind == "close":
+            # A stray closing after a whole block must not take the answer with it.
+            spans.append(found.span() if spans else (0, at))
+        elif kind != "code":
+            if closing := _CLOSINGS[int(kind.removeprefix("open"))].search(text, at):
+                at = closing.end()
+            elif _within_a_sentence(text, found.start()):
+                continue
+            else:
+                at = len(text)
+            spans.append((found.start(), at))
+    return spans
+
+
+def _within_a_sentence(text: str, at: int) -> bool:
+    """As in "Qwen opens with a <think> tag"."""
+    return text[:at].rstrip(" \"'“")[-1:].isalnum()

@@ -1,0 +1,25 @@
+"""Stretches of a text, by their offsets."""
+
+from collections.abc import Iterable
+
+Span = tuple[int, int]
+
+# A closed fence or inline code: nothing inside one is markup.
+CODE = r"```(?s:.*?)```|`[^`\n]+`"
+
+
+def blanked(text: str, spans: Iterable[Span], fill: str = " ") -> str:
+    """The text with the spans overwritten, so that everything else keeps its place."""
+    characters = list(text)
+    for start, end in spans:
+        characters[start:end] = fill * (end - start)
+    return "".join(characters)
+
+
+def without(text: str, spans: Iterable[Span]) -> str:
+    """The text less the spans, which may overlap."""
+    kept, at = [], 0
+    for start, end in sorted(spans):
+        kept.append(text[at:start])
+        at = max(at, end)
+    return "".join([*kept, text[at:]])
