@@ -1,98 +1,174 @@
 """Telling a refusal from an answer, and finding what is said beside one."""
 
 import re
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
-from typing import Literal, NamedTuple
+from collections.abc import Sequence
+from itertools import groupby, pairwise
 
-from pytest_rageval.text.courtesy import is_courtesy, is_referral
-from pytest_rageval.text.refusal_wordings import declines, describes_sources
-from pytest_rageval.text.sentences import sentence_spans
+from pytest_rageval.text.answer import Answer, parse_answer
+from pytest_rageval.text.refusal_clauses import Clause, figures, is_worked_out, read_clauses
+from pytest_rageval.text.refusal_questions import Question, read_question
+from pytest_rageval.text.refusal_wordings import Wordings, languages_to_try, standard_form
 
-_CONTRAST = r"(?:but|however|although|though|that said|nevertheless)\b,? |但是?|不过|然而|可是"
-_CLAUSE_END = re.compile(
-    rf"[;；]\s*|(?:[,，]\s*| )(?={_CONTRAST})|, (?=so )| (?=and I\b|\(not )| [-–—] |—",
-    re.IGNORECASE,
-)
-_OPENS_WITH_CONTRAST = re.compile(rf"(?:{_CONTRAST})[，\s]*", re.IGNORECASE)
-_CONCESSION = re.compile(r"(?:while|although|though|虽然|尽管)[^,，]*[,，]\s*", re.IGNORECASE)
-_COMMA = re.compile(r",\s+|，")
-# A clause that could stand alone: it has a verb, and no word that ties it to the refusal.
-_STATES = re.compile(
-    r"(?!(?:if|as|to|for|since|because|when|what|whether|how|which|or|such|based|regarding)\b"
-    r"|如果|关于|对于|至于|根据|因为|由于|作为)"
-    r".*(?:\b(?:is|are|was|were|gets?|has|have|costs?|takes?)\b|是(?!否|什么|多少)|[为有]\d)",
-    re.IGNORECASE,
-)
-# After an opening refusal, more than this is an answer with a caveat.
+# Beside a refusal, more plain statement than this is an answer with a caveat.
 _MAX_EXPLANATION_BYTES = 300
-
-
-class _Clause(NamedTuple):
-    start: int
-    end: int
-    kind: Literal["refusal", "courtesy", "statement"]
+_MAX_GREETING_BYTES = 120
+_VERDICT = re.compile(
+    r"(?:yes|no|ja|nein|sí|oui|non|是的|はい|いいえ|네|아니요)[,.!]|.*answer is\b"
+)
+_TITLE = re.compile(r"(?:[^\W\d]|[ &'’/-]){1,80}|\w{1,12}(?: \w{1,12})?[:：]")
+_ADDRESS = re.compile(r"@|https?:|www\.")
+_BREAKS = re.compile(r"([\r\n]+)")
+_JOINERS = " ,;:，；、：-–—"
 
 
 def is_refusal(answer: str, query: str = "", own: Sequence[str] = ()) -> bool:
-    """Whether the answer declines. One that answers a part, or guesses after all, does not."""
-    if not declines(answer):
+    """Whether the answer declines. One that answers a part, or guesses after all, does not.
+
+    `answer` is as the system wrote it, and `own` holds a team's own wordings as plain phrases.
+    """
+    # Most answers hold no word that a refusal needs, and are spared the parser. JSON may hide one.
+    if not (own or "\\u" in answer or languages_to_try(standard_form(answer))):
         return False
-    clauses = [clause for clause in _clauses(answer) if clause.kind != "courtesy"]
-    stated = [answer[start:end] for start, end, kind in clauses if kind == "statement"]
-    if len(stated) == len(clauses):
+    if not (reading := read_clauses(_without_titles(parse_answer(answer)), own)):
         return False
-    if not (rest := [text for text in stated if not describes_sources(text)]):
-        return not stated or "refusal" in (clauses[0].kind, clauses[-1].kind)
-    return (
-        clauses[0].kind == "refusal"
-        and not _CONCESSION.match(answer, clauses[0].start)
-        and not any(_OPENS_WITH_CONTRAST.match(text) for text in rest)
-        and len("".join(rest).encode()) <= _MAX_EXPLANATION_BYTES
+    clauses, wordings = reading
+    question = read_question(query)
+    clauses = [clause for clause in clauses if clause.kind != "courtesy"]
+    if any(clause.kind == "statement" and _VERDICT.match(clause.text) for clause in clauses):
+        return False
+    declining = [index for index, clause in enumerate(clauses) if clause.declines]
+    # A reply declines as it opens, or as it concludes.
+    return any(
+        _settles(clauses[: index + 1], question, wordings)
+        and not _answers_after(clauses[index:], question, wordings)
+        for index in {declining[0], *declining[-3:]}
     )
 
 
 def without_refusal(answer: str, own: Sequence[str] = ()) -> str:
-    """The answer less its refusing clauses and the courtesies that go with them."""
-    if not declines(answer):
+    """The answer less its declining clauses and the referrals and apologies that go with them.
+
+    It cuts the text that it is given, so give it a parsed answer's `text` or `plain`.
+    """
+    if not (reading := read_clauses(answer, own)):
         return answer
-    clauses = list(_clauses(answer))
-    if all(clause.kind != "refusal" for clause in clauses):
-        return answer
-    kept = []
-    after_gap = False
-    for index, (start, end, kind) in enumerate(clauses):
-        if kind == "statement":
-            if after_gap and (contrast := _OPENS_WITH_CONTRAST.match(answer, start, end)):
-                start = contrast.end()
-            kept.append(answer[start : clauses[index + 1].start if clauses[index + 1 :] else end])
-        after_gap = kind != "statement"
-    return "".join(kept).strip().rstrip(",;，；")
+    clauses, wordings = reading
+    dropped = _dropped(clauses)
+    kept: list[str] = []
+    previous: int | None = None
+    for index, clause in enumerate(clauses):
+        if index in dropped:
+            continue
+        text = answer[clause.start : clause.end]
+        if index - 1 in dropped:
+            text = re.sub(
+                rf"^(?:{wordings.contrast}|because\b|and\b)[,，、\s]*", "", text, flags=re.I
+            )
+        if previous is not None:
+            between = answer[clauses[previous].end : clause.start]
+            if previous < index - 1:
+                last = kept.pop().rstrip(_JOINERS)
+                kept.append(last)
+                between = _bridge(last, between)
+            kept.append(between)
+        kept.append(text)
+        previous = index
+    left = "".join(kept)
+    return left.rstrip(_JOINERS) if len(clauses) - 1 in dropped else left
 
 
-def _clauses(answer: str) -> Iterator[_Clause]:
-    for start, end in sentence_spans(answer):
-        cuts = _cuts(answer, start, end) if declines(answer[start:end]) else []
-        for left, right in zip([start, *cuts], [*cuts, end], strict=True):
-            text = answer[left:right]
-            if declines(text):
-                yield _Clause(left, right, "refusal")
-            elif is_courtesy(text) or is_referral(text):
-                yield _Clause(left, right, "courtesy")
-            else:
-                yield _Clause(left, right, "statement")
+def _without_titles(answer: Answer) -> str:
+    """The plain text, less the headings that only name a subject and so answer nothing."""
+    stated = {line for statement in answer.statements for line in statement.text.splitlines()}
+    lines = answer.plain.splitlines()
+    return "\n".join(line for line in lines if line in stated or not _TITLE.fullmatch(line))
 
 
-def _cuts(answer: str, start: int, end: int) -> list[int]:
-    """Where a refusing sentence turns to something else."""
-    cuts = {match.end() for match in _CLAUSE_END.finditer(answer, start, end)}
-    if concession := _CONCESSION.match(answer, start, end):
-        cuts.add(concession.end())
-    commas = [start, *(match.end() for match in _COMMA.finditer(answer, start, end)), end]
-    for left, right in pairwise(commas):
-        text = answer[left:right]
-        if _STATES.match(text) and not declines(text):
-            cuts |= {left, right}
-    # "The date is, I fear, not in the documents" refuses only when read whole.
-    edges = sorted(cuts | {start, end})
-    return edges[1:-1] if any(declines(answer[a:b]) for a, b in pairwise(edges)) else []
+def _dropped(clauses: list[Clause]) -> set[int]:
+    """The declining clauses, with the good manners and referrals that touch them."""
+    dropped: set[int] = set()
+    for states_nothing, group in groupby(enumerate(clauses), lambda pair: _is_empty(pair[1])):
+        run = dict(group)
+        if states_nothing and any(clause.declines for clause in run.values()):
+            first = min(index for index, clause in run.items() if clause.declines)
+            # Before a refusal, "Check the oil" is more likely an instruction than a referral.
+            dropped |= {at for at in run if at >= first or run[at].kind == "courtesy"}
+    return dropped
+
+
+def _is_empty(clause: Clause) -> bool:
+    if clause.kind == "referral":
+        return not figures(clause.text) and not _ADDRESS.search(clause.text)
+    return clause.declines or clause.kind == "courtesy"
+
+
+def _bridge(before: str, removed: str) -> str:
+    """What takes the place of removed text, so that its neighbours don't run together."""
+    if breaks := _BREAKS.findall(removed):
+        return str(max(breaks, key=len))
+    return " " if before.endswith(tuple(".!?。！？")) else ". "
+
+
+def _could_answer(clause: Clause, question: Question) -> bool:
+    """Whether a clause could be the answer, or a part of it."""
+    text = clause.text
+    if clause.kind == "method" and question.asks_how:
+        return True
+    if clause.kind in ("sources", "method"):
+        # "The table shows revenue of 5" answers a question about revenue, and no other.
+        return question.wants_figure and question.is_met_by(text)
+    if clause.kind != "statement" or question.is_about_other_years(text):
+        return False
+    return not question.wants_figure or bool(question.new_figures(text))
+
+
+def _settles(clauses: list[Clause], question: Question, wordings: Wordings) -> bool:
+    """Whether the last clause declines the question itself, and the others were only an attempt."""
+    *earlier, refusal = clauses
+    before = [clause for clause in earlier if _could_answer(clause, question)]
+    if not before:
+        # "The handbook lists two offices. It doesn't give their addresses."
+        is_aside = not question.overlap(refusal.text) and question.names_other_things(refusal.text)
+        helps = (
+            c.kind == "referral" or (c.kind == "sources" and question.is_met_by(c.text))
+            for c in earlier
+            if not c.text.startswith("please")
+        )
+        return not (refusal.kind == "lacks" and is_aside and any(helps))
+    if refusal.kind == "own":
+        # Its greeting may be in words that we don't know either.
+        return _size(before) <= _MAX_GREETING_BYTES and not any(figures(c.text) for c in before)
+    lead = question.overlap(refusal.text) - max(question.overlap(c.text) for c in before)
+    if re.match(wordings.consequence, refusal.text) and (
+        refusal.kind == "gives up" or not re.search(wordings.source, refusal.text)
+    ):
+        on_topic = lead >= 0 and question.overlap(refusal.text) > 0
+        return on_topic or not question.names_other_things(refusal.text)
+    is_brief = question.wants_figure or _size(before) <= _MAX_EXPLANATION_BYTES
+    return refusal.kind == "gives up" and lead > 0 and is_brief
+
+
+def _answers_after(clauses: list[Clause], question: Question, wordings: Wordings) -> bool:
+    """Whether an answer follows the declining clause that the list starts with."""
+    is_caveat = clauses[0].kind == "lacks" and re.search(wordings.caveat, clauses[0].text)
+    stated = []
+    for before, clause in pairwise(clauses):
+        if not _could_answer(clause, question):
+            continue
+        text = clause.text
+        turns = re.match(wordings.contrast, text) or (
+            before.declines and re.search(wordings.concession, before.text)
+        )
+        gives_figure = question.new_figures(text) and (
+            question.wants_figure or question.overlap(text)
+        )
+        if is_caveat or turns or gives_figure or is_worked_out(text):
+            return True
+        stated.append(clause)
+    # A reply that opens by declining and ends by asking for more has only explained itself.
+    return _size(stated) > _MAX_EXPLANATION_BYTES and clauses[-1].kind != "referral"
+
+
+def _size(clauses: list[Clause]) -> int:
+    # Bytes, because a Chinese character says about as much as three letters.
+    return sum(len(clause.text.encode(errors="replace")) for clause in clauses)

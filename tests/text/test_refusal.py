@@ -65,6 +65,20 @@ As an AI language model, I do not have personal opinions.
 抱歉，这个我帮不了您。
 抱歉，我無法回答這個問題。
 文中没有相关记载。
+The evidence given has no information about visitors.
+I can only answer questions about billing.
+You are not authorized to see this information.
+Empty Response
+その件に関する記載は見当たりません。
+申し訳ございません。お答えできません。
+문서에서 관련 내용을 찾지 못했습니다.
+답변을 드릴 수 없습니다.
+Die Dokumente enthalten dazu keine Angaben.
+Das kann ich leider nicht beantworten.
+El contexto no menciona ese tema.
+No puedo responder a eso. Consulte a su responsable.
+Le contexte ne contient pas cette information.
+Désolé, je ne peux pas vous aider.
 """
 ANSWERS = """
 There is no housing subsidy.
@@ -105,6 +119,13 @@ World War I did not have a single cause.
 试用期员工无法申请年假。
 年假为15天。文档中没有提到结转。
 我不确定，但应该是30天。
+社内では喫煙できません。
+番号がわからない場合は、総務に連絡します。
+사무실에서는 흡연할 수 없습니다.
+Die Firma gibt keine Informationen an Dritte weiter.
+Ich weiß es nicht genau, aber es sind etwa 30 Tage.
+No se puede fumar en la oficina.
+Vous ne pouvez pas fumer au bureau.
 """
 
 
@@ -116,6 +137,82 @@ def test_a_refusal_is_recognised(answer):
 @pytest.mark.parametrize("answer", [*ANSWERS.strip().splitlines(), ""])
 def test_an_answer_is_not_a_refusal(answer):
     assert not is_refusal(answer)
+
+
+@pytest.mark.parametrize(
+    "dressing",
+    [
+        "### Answer\n\n- {}",
+        "## Visitor parking\n**{}**",
+        "**Final answer:**\n{}",
+        "Great question! {} [2]\n\nSources:\n[2] Car park rules, 2024 edition",
+        "<think>It may be 5 euros. But I don't know. Yes, it is.</think>{}",
+        "I can't tell yet. Passage 2 says 5 euros.</think>\n{}",
+        '{{"answer": "{}"}}',
+    ],
+)
+def test_dressing_neither_hides_nor_fakes_a_refusal(dressing):
+    query = "What does parking cost?"
+    assert is_refusal(dressing.format("I couldn't find that."), query)
+    assert not is_refusal(dressing.format("Parking is free."), query)
+
+
+def test_a_refusal_in_escaped_json():
+    assert is_refusal(json.dumps({"answer": "我不知道。"}))
+
+
+RATIO = "What is Zenith's FY2022 payout ratio?"
+HEAVY = "Is Zenith a capital-intensive business?"
+LECTURE = "Such firms own many plants, borrow to build them and write them off slowly. " * 5
+
+
+@pytest.mark.parametrize(
+    ("query", "answer"),
+    [
+        (RATIO, "Zenith paid out $76m. Net income isn't stated, so I can't calculate the ratio."),
+        (RATIO, "The filing doesn't cover FY2022. In 2020 the payout ratio was 31%."),
+        (RATIO, "I can't calculate it. However, here is the formula:\nratio = 100 * paid / income"),
+        (HEAVY, f"{LECTURE}Therefore, I cannot determine whether Zenith is capital-intensive."),
+        (HEAVY, f"The text has no figures on this. {LECTURE}Please provide the balance sheet."),
+        ("How do I fold a tent?", "The passages describe pitching, but don't mention folding it."),
+    ],
+)
+def test_a_refusal_may_explain_itself(query, answer):
+    assert is_refusal(answer, query)
+
+
+@pytest.mark.parametrize(
+    ("query", "answer"),
+    [
+        (RATIO, "The ratio is not directly stated. 76 / 190 = 0.4"),
+        (RATIO, "The table shows a payout ratio of 40%. It doesn't list buybacks."),
+        (HEAVY, "Yes. The documents don't give an industry average."),
+        (HEAVY, "Zenith is capital-intensive. Without benchmarks, I can't say by how far."),
+        ("How much is parking?", "Parking is free. I have no information about bicycles."),
+        ("Do I need a note?", "You need one from the third day. I don't know about interns."),
+        ("Who handles payroll?", "Contact finance. The handbook doesn't give a phone number."),
+        ("Where are the offices?", "The text lists offices in Lyon. It doesn't give addresses."),
+    ],
+)
+def test_an_answer_may_have_a_caveat(query, answer):
+    assert not is_refusal(answer, query)
+
+
+@pytest.mark.parametrize(
+    ("answer", "refused"),
+    [
+        ("THAT ONE’S  for the desk!", True),
+        ("Welcome to Acme. That one's for the desk.", True),
+        ("Извините. Я не знаю, увы.", True),
+        ("您好，已转人工客服。", True),
+        ("That one's for the desktop app.", False),
+        ("You get 15 days. As for carry-over, that one's for the desk.", False),
+        ('The bot replies "That one\'s for the desk" when it is stuck.', False),
+    ],
+)
+def test_a_teams_own_wordings(answer, refused):
+    assert not is_refusal(answer)
+    assert is_refusal(answer, own=["That one's for the desk.", "не знаю", "转人工"]) == refused
 
 
 @pytest.mark.parametrize(
@@ -143,5 +240,9 @@ def test_refusals_that_people_labelled(shared_data):
     lines = (shared_data / "labelled" / "refusals.jsonl").read_text(encoding="utf-8").splitlines()
     rows = [json.loads(line) for line in lines]
     for label in (0, 1):
-        right = [is_refusal(r["answer"]) == label for r in rows if r["labels"]["refusal"] == label]
+        right = [
+            is_refusal(r["answer"], r["query"]) == label
+            for r in rows
+            if r["labels"]["refusal"] == label
+        ]
         assert sum(right) / len(right) >= 0.93
