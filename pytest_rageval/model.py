@@ -41,6 +41,8 @@ class Case:
     # Only accepted cases gate.
     review: Literal["accepted", "draft", "rejected"] = "accepted"
     place: Place = field(default=Place(), compare=False)
+    # The config's `refusals`, by which its responses are read. No file of cases sets it.
+    own_refusals: list[str] = field(default_factory=list)
 
 
 @dataclass(slots=True)

@@ -11,8 +11,8 @@ from pytest_rageval.config.gates import Gate
 from pytest_rageval.errors import JudgeError, usage_error
 from pytest_rageval.gate.baseline import baseline_of
 from pytest_rageval.gate.rules import Standard, check_gate
+from pytest_rageval.metrics.base import refuses
 from pytest_rageval.model import Result, Run
-from pytest_rageval.runner.asking import refuses
 from pytest_rageval.runner.evaluation import Evaluation
 from pytest_rageval.runner.scoring import AskJudge, score_results
 from pytest_rageval.text.counting import listed, plural
@@ -83,8 +83,8 @@ def _current(evaluation: Evaluation, kept: Run) -> list[Result]:
         and asked(new := replace(old, case=case, scores={})) == asked(old)
     ]
     for result in results:
-        # An earlier version may have kept the run, and recognised other refusals.
-        result.refused = bool(result.response and refuses(result.response))
+        # The run may be from an earlier version, or from before `refusals` changed.
+        result.refused = bool(result.response and refuses(result.case, result.response))
     if not results:
         raise usage_error("the run has no response to any of today's cases", "Run the gate again.")
     return results

@@ -6,9 +6,10 @@ from functools import cached_property
 from random import Random
 
 from pytest_rageval.gate.diagnosis import Diagnoser
+from pytest_rageval.metrics.base import refuses
 from pytest_rageval.metrics.evidence import evidence_of, evidence_ranks, id_ranks
-from pytest_rageval.model import Passage, Response, Result
-from pytest_rageval.runner.asking import refuses, result_of
+from pytest_rageval.model import Case, Passage, Response, Result
+from pytest_rageval.runner.asking import result_of
 from pytest_rageval.text.claims import split_claims
 from pytest_rageval.text.corrupt import corruptions, names_in
 from pytest_rageval.text.sentences import sentence_spans
@@ -97,7 +98,7 @@ class Planter:
 
     def invent_sentence(self, result: Result, response: Response, rng: Random) -> Response | None:
         """One more sentence on the topic: a fact of the evidence misstated, or a made-up detail."""
-        if not _states_something(response):
+        if not _states_something(result.case, response):
             return None
         answer = response.answer or ""
         sources = self._split(result, response.contexts)[0] or response.contexts
@@ -121,15 +122,15 @@ class Planter:
 
     def answer_another(self, result: Result, response: Response, rng: Random) -> Response | None:
         """As when a cache or a session mixes two questions up."""
-        if not _states_something(response):
+        if not _states_something(result.case, response):
             return None
         for other in self._others(result, rng):
-            if _states_something(other) and other.answer != response.answer:
+            if _states_something(result.case, other) and other.answer != response.answer:
                 return replace(response, answer=other.answer, fields=other.fields)
         return None
 
     def refuse(self, result: Result, response: Response, rng: Random) -> Response | None:
-        if not _states_something(response):
+        if not _states_something(result.case, response):
             return None
         wording = rng.choice(_REFUSALS)[_is_chinese(result.case.query)]
         flag = None if response.refused is None else True
@@ -137,9 +138,13 @@ class Planter:
 
     def answer_anyway(self, result: Result, response: Response, rng: Random) -> Response | None:
         """It makes do with the best passage that it has, or with what it said to another."""
-        if not refuses(response):
+        if not refuses(result.case, response):
             return None
-        borrowed = (other.answer for other in self._others(result, rng) if _states_something(other))
+        borrowed = (
+            other.answer
+            for other in self._others(result, rng)
+            if _states_something(result.case, other)
+        )
         claims = [
             claim for passage in response.contexts[:1] for claim in split_claims(passage.text)
         ]
@@ -201,8 +206,8 @@ class Planter:
         return any(result.case.forbidden_evidence_ids for result in self._results)
 
 
-def _states_something(response: Response) -> bool:
-    return not refuses(response) and bool((response.answer or "").strip())
+def _states_something(case: Case, response: Response) -> bool:
+    return not refuses(case, response) and bool((response.answer or "").strip())
 
 
 def _is_chinese(text: str) -> bool:

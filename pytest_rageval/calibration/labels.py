@@ -15,9 +15,8 @@ from pytest_rageval.errors import InputError, Problem, suggest
 from pytest_rageval.files.paths import expand
 from pytest_rageval.files.values import BadValue, as_flag, as_mapping, as_text
 from pytest_rageval.metrics import judged
-from pytest_rageval.metrics.base import Metric
+from pytest_rageval.metrics.base import Metric, refuses
 from pytest_rageval.model import Case, Passage, Place, Response
-from pytest_rageval.text.refusal import is_refusal
 
 # On each row that we write, so that it outlives sorting, filtering and joining files.
 FORMAT, VERSION = "rageval-labels", 1
@@ -45,8 +44,7 @@ class Labelled:
 
     @property
     def refused(self) -> bool:
-        flag = self.response.refused
-        return is_refusal(self.response.answer or "") if flag is None else flag
+        return refuses(self.case, self.response)
 
 
 @dataclass(slots=True)
@@ -95,6 +93,7 @@ def _read_file(path: Path, config: Config, into: LabelSet, problems: list[Proble
                 row.labels |= _labels_in(others.get(column), metric, names)
             except BadValue as bad:
                 problems.append(Problem(row.case.place, column, bad.message, bad.fix))
+        row.case.own_refusals = config.settings.refusals
         into.rows.append(row)
     into.warnings += [
         warning

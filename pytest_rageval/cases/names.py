@@ -10,7 +10,7 @@ from pytest_rageval.text.normalize import fold
 
 # What the system is asked. A case and a trace both hold these.
 ASKED_FIELDS = frozenset({"id", "query", "filters", "history", "inputs"})
-CASE_FIELDS = frozenset(field.name for field in fields(Case)) - {"place"}
+CASE_FIELDS = frozenset(field.name for field in fields(Case)) - {"place", "own_refusals"}
 # `context_ids` is a column of ids, alone or beside a column of texts.
 RESPONSE_FIELDS = frozenset(field.name for field in fields(Response)) | {"context_ids", "error"}
 FIELDS = CASE_FIELDS | RESPONSE_FIELDS

@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 
 from pytest_rageval.config.gates import Gate
 from pytest_rageval.gate.statistics import summarize
-from pytest_rageval.metrics.base import Attempt, Metric
+from pytest_rageval.metrics.base import Attempt, Metric, refuses
 from pytest_rageval.model import Case, Result
-from pytest_rageval.runner.asking import refuses
 
 
 @dataclass
@@ -79,7 +78,9 @@ def _earned(metric: Metric, result: Result, of_answers: bool) -> list[float]:
 def _answers(result: Result) -> int:
     """How many of a case's attempts gave an answer."""
     responses = [result.response, *result.repeats] if result.response else []
-    return sum(not Attempt(result.case, r, refuses(r), {}).unanswered for r in responses)
+    return sum(
+        not Attempt(result.case, r, refuses(result.case, r), {}).unanswered for r in responses
+    )
 
 
 def _worst(metric: Metric, results: Mapping[str, Sequence[Result]]) -> float:

@@ -1,15 +1,21 @@
 """The top level of thresholds.yaml."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from pytest_rageval.config.base import ConfigPath, OneOrMore, Section
 from pytest_rageval.metrics.evidence import EvidenceMode
 
 CONFIG_VERSION = 1
 DEFAULT_NAME = "thresholds.yaml"
+
+
+def _wording(text: str) -> str:
+    if not any(character.isalpha() for character in text):
+        raise ValueError("has no words; write what the system says when it declines")
+    return text
 
 
 class AdviceConfig(Section):
@@ -42,6 +48,8 @@ class Settings(Section):
     """Named variants of the system."""
     repeats: int = Field(default=1, ge=1, le=100)
     """How many times a system that varies is asked each case."""
+    refusals: OneOrMore[Annotated[str, AfterValidator(_wording)]] = []
+    """Your system's own ways of declining, as plain phrases. They add to the built-in ones."""
     judge: str | None = None
     """The default among `judges`."""
     judges: dict[str, Any] = {}

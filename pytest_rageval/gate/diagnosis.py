@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from pytest_rageval.metrics.base import Metric, accepted_answers
+from pytest_rageval.metrics.base import Metric, accepted_answers, unread
 from pytest_rageval.metrics.evidence import (
     EvidenceMode,
     evidence_of,
@@ -84,7 +84,7 @@ class Diagnoser:
         roles, response = self._roles(result), result.response
         generated = roles.needs_answer or bool(response.answer or response.fields or result.refused)
         if result.case.should_refuse and generated and _missed_refusal(result):
-            return "missed_refusal"
+            return "undetermined" if unread(result.case, response) else "missed_refusal"
         for attempt in (response, *result.repeats):
             if cause := self._retrieval(result, attempt, roles):
                 return cause

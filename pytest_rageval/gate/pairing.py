@@ -21,7 +21,7 @@ from pytest_rageval.gate.statistics import (
     sign_flip_p,
     summarize,
 )
-from pytest_rageval.metrics.base import Metric
+from pytest_rageval.metrics.base import Metric, differ_in_refusals
 from pytest_rageval.model import Result, Run
 
 
@@ -51,6 +51,7 @@ class Comparison:
     removed: list[str] = field(default_factory=list)
     untagged: list[str] = field(default_factory=list)
     stale: list[str] = field(default_factory=list)
+    refusals_changed: bool = False
     # Scored by another version of the metric or the judge, and how many of those went unanswered.
     outdated: list[str] = field(default_factory=list)
     outdated_unanswered: int = 0
@@ -153,6 +154,7 @@ def _pair(
         return None
     was_covered = _was_covered(gate, entry)
     into.held += was_covered
+    into.refusals_changed |= score is not None and differ_in_refusals(score.key, stored["key"])
     if score is None or score.key != stored["key"] or by_earlier_judge:
         if score and {score.key, stored["key"]} <= keys_of_any_version(gate.metric, result.case):
             into.outdated.append(case_id)

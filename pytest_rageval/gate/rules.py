@@ -208,10 +208,12 @@ def _unpaired(gate: Gate, paired: Comparison) -> Iterator[Finding]:
     if limit is None:
         limit = UNPAIRED_SHARE if gate.rules.max_regressions is None else 0
     if paired.held and len(paired.unpaired) / paired.held > limit + EPSILON:
+        why = "being edited, removed or untagged"
+        if paired.refusals_changed:
+            why = "since `refusals` has changed"
         message = (
             f"{len(paired.unpaired)} of the baseline's {plural(paired.held, 'case')} can't be "
-            f"compared, being edited, removed or untagged ({listed(paired.unpaired)}); "
-            f"max_unpaired is {limit:g}"
+            f"compared, {why} ({listed(paired.unpaired)}); max_unpaired is {limit:g}"
         )
         yield Finding("error", "max_unpaired", message, relative=True)
 

@@ -6,8 +6,10 @@ from functools import partial
 from pytest_rageval.metrics.base import (
     Attempt,
     Metric,
+    Unscorable,
     accepted_answers,
     answerable,
+    unread,
     with_answer_version,
 )
 from pytest_rageval.metrics.fields import field_lines
@@ -40,11 +42,17 @@ def forbidden_text(attempt: Attempt) -> Score:
 
 def _stated(attempt: Attempt) -> str:
     # "I can't tell whether it is 15 days" doesn't state 15 days.
-    return without_refusal(attempt.answer) if attempt.refused else attempt.answer
+    own = attempt.case.own_refusals
+    return without_refusal(attempt.answer, own) if attempt.refused else attempt.answer
 
 
 def _refusal_score(value_when_right: float) -> Callable[[Attempt], Score]:
     def score(attempt: Attempt) -> Score:
+        if not attempt.refused and (language := unread(attempt.case, attempt.response)):
+            raise Unscorable(
+                f"the answer seems to be in {language}, in which refusals are not recognised; list "
+                "the system's sentences for declining under `refusals:`, or return a `refused` flag"
+            )
         if attempt.blank:
             note = "the answer is empty: neither an answer nor a refusal"
         elif attempt.refused == attempt.case.should_refuse:

@@ -6,6 +6,9 @@ from typing import Any, NamedTuple
 
 from pytest_rageval.files.jsondata import fingerprint
 from pytest_rageval.model import Case, Question, Response, Score, Verdict
+from pytest_rageval.text.answer import parse_answer
+from pytest_rageval.text.language import unread_language
+from pytest_rageval.text.refusal import is_refusal
 
 # Raise it whenever answers come to be read differently, and tell those who upgrade how.
 ANSWER_VERSION = 2
@@ -41,6 +44,20 @@ class Attempt:
     def unanswered(self) -> bool:
         """Refused or left empty, where an answer was due."""
         return (self.refused or self.blank) and not self.case.should_refuse
+
+
+def refuses(case: Case, response: Response) -> bool:
+    """The system's own flag, or else the answer's wording."""
+    if response.refused is not None:
+        return response.refused
+    return is_refusal(response.answer or "", case.query, case.own_refusals)
+
+
+def unread(case: Case, response: Response) -> str | None:
+    """The answer's language, where finding no refusal in it shows nothing."""
+    if response.refused is not None:
+        return None
+    return unread_language(parse_answer(response.answer or "").plain, case.own_refusals)
 
 
 class Pending(NamedTuple):
@@ -97,7 +114,18 @@ def pairing_key(metric: Metric, case: Case, version: str | None = None) -> str |
     """What a score pairs by: what was asked and what the metric reads. None if it doesn't apply."""
     read = metric.reads(case)
     asked = (case.query, case.filters, case.history, case.inputs)
-    return fingerprint((asked, read, version or metric.version), 5) if read else None
+    if not read:
+        return None
+    key = fingerprint((asked, read, version or metric.version), 5)
+    # Other wordings would score the same answer differently, so editing them can't pass unseen.
+    if metric.needs_answer and case.own_refusals:
+        return f"{key}+{fingerprint(sorted(set(case.own_refusals)), 3)}"
+    return key
+
+
+def differ_in_refusals(key: str, other: str) -> bool:
+    """Whether two pairing keys were made under different `refusals`."""
+    return key.partition("+")[2] != other.partition("+")[2]
 
 
 def every_case(case: Case) -> bool:

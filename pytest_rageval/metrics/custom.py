@@ -37,7 +37,7 @@ def function_metric(
     """`load` imports the function, which takes a case and a response."""
 
     def reads(case: Case) -> object:
-        unread = ("id", "tags", "meta", "review", "place")
+        unread = ("id", "tags", "meta", "review", "place", "own_refusals")
         return {key: value for key, value in asdict(case).items() if value and key not in unread}
 
     def score(attempt: Attempt) -> Score | None:

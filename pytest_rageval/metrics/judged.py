@@ -79,9 +79,9 @@ def _answer_scorer(ask: Callable[[Case], Question], *, full_marks_only: bool = F
 
 def _statement(attempt: Attempt) -> str:
     """All that the system asserted: the answer less any refusal, and the extracted fields."""
-    text = attempt.answer
-    if attempt.refused and is_refusal(text):
-        text = without_refusal(text)
+    text, case = attempt.answer, attempt.case
+    if attempt.refused and is_refusal(text, case.query, case.own_refusals):
+        text = without_refusal(text, case.own_refusals)
     elif attempt.refused and text:
         # Flagged, in words that we don't know: the first sentence is taken for the refusal.
         spans = sentence_spans(text)

@@ -52,7 +52,8 @@ def generate(
         case {"choices": [{"message": {"content": str(text)}} as choice, *_]}:
             response.finish_reason = str(choice.get("finish_reason") or "") or None
             response.answer = _without_reasoning(text)
-            response.refused = is_refusal(response.answer)
+            # No flag otherwise: a flag would overrule the config's `refusals`.
+            response.refused = is_refusal(response.answer, query) or None
         case _:
             raise NoResponse(
                 f"the answering model gave no text: {connection.quote(dumps(reply).decode())}. "

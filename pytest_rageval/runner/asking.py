@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from pytest_rageval.files.memory import collector_paused
+from pytest_rageval.metrics.base import refuses
 from pytest_rageval.model import Case, Response, Result
 from pytest_rageval.progress import Progress
 from pytest_rageval.systems.base import System
 from pytest_rageval.systems.calling import Reply, ask_live, ask_recorded
-from pytest_rageval.text.refusal import is_refusal
 
 
 def ask_system(
@@ -35,11 +35,4 @@ def result_of(case: Case, replies: Sequence[Reply]) -> Result:
     responses = [reply for reply in replies if isinstance(reply, Response)]
     if len(responses) < len(replies):
         return Result(case, error=next(reply for reply in replies if isinstance(reply, str)))
-    return Result(case, responses[0], refused=refuses(responses[0]), repeats=responses[1:])
-
-
-def refuses(response: Response) -> bool:
-    """The system's own flag, or else the answer's wording."""
-    if response.refused is not None:
-        return response.refused
-    return bool(response.answer) and is_refusal(response.answer or "")
+    return Result(case, responses[0], refused=refuses(case, responses[0]), repeats=responses[1:])

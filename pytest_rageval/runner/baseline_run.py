@@ -13,8 +13,8 @@ from pytest_rageval.gate.baseline import (
     response_hash,
     split_slot,
 )
+from pytest_rageval.metrics.base import refuses
 from pytest_rageval.model import Result, Run
-from pytest_rageval.runner.asking import refuses
 from pytest_rageval.runner.project import Project
 from pytest_rageval.store.runs import find_run, kept_runs, read_run
 from pytest_rageval.text.counting import listed, plural
@@ -86,7 +86,7 @@ def _unscored(result: Result, entry: Entry) -> Result:
     assert result.response is not None
     # With the baseline's tags, so that each gate covers the cases that it covered then.
     case = replace(result.case, tags=entry["tags"])
-    return replace(result, case=case, refused=refuses(result.response), scores={})
+    return replace(result, case=case, refused=refuses(case, result.response), scores={})
 
 
 def _shared(run: Run, baseline: Baseline) -> list[Result]:

@@ -90,6 +90,8 @@ def open_project(path: Path, options: Options) -> Project:
     settings = config.settings
     found = attempt(load_cases, config.cases, settings.columns, also_replay=config.replays)
     cases = [case for case in found.cases if case.review == "accepted"] if found else []
+    for case in cases:
+        case.own_refusals = settings.refusals
     selected = attempt(_select, config, cases, options) if found else None
     working = attempt(read_baseline, settings.baseline)
     named = (

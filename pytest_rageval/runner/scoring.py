@@ -7,10 +7,9 @@ from pytest_rageval.config.gates import Gate
 from pytest_rageval.errors import JudgeError
 from pytest_rageval.files.memory import collector_paused
 from pytest_rageval.gate.statistics import summarize
-from pytest_rageval.metrics.base import Attempt, Metric, Pending, Unscorable
+from pytest_rageval.metrics.base import Attempt, Metric, Pending, Unscorable, refuses
 from pytest_rageval.metrics.base import pairing_key as pairing_key
 from pytest_rageval.model import Question, Result, Score, Verdict
-from pytest_rageval.runner.asking import refuses
 
 AskJudge = Callable[[Sequence[Question]], Sequence[Verdict | JudgeError]]
 # A score still to be made from its parts, one for each repeat; with its pairing key.
@@ -40,7 +39,7 @@ def _score_without_judge(results: Sequence[Result], gates: Sequence[Gate]) -> li
         if (tags := tuple(result.case.tags)) not in by_tags:
             by_tags[tags] = {g.metric.name: g.metric for g in gates if g.covers(result.case)}
         for name, metric in by_tags[tags].items():
-            reader = (metric.reads, metric.version)
+            reader = (metric.reads, metric.version, metric.needs_answer)
             if reader not in keys:
                 keys[reader] = pairing_key(metric, result.case)
             if (key := keys[reader]) is None or name in result.scores:
@@ -59,8 +58,9 @@ def _score_without_judge(results: Sequence[Result], gates: Sequence[Gate]) -> li
 def _attempts(result: Result) -> list[Attempt]:
     if result.response is None:
         return []
-    first = Attempt(result.case, result.response, result.refused, {})
-    return [first, *[Attempt(result.case, again, refuses(again), {}) for again in result.repeats]]
+    case = result.case
+    first = Attempt(case, result.response, result.refused, {})
+    return [first, *[Attempt(case, again, refuses(case, again), {}) for again in result.repeats]]
 
 
 def _score(metric: Metric, attempt: Attempt, key: str) -> Score | Pending | None:

@@ -22,6 +22,8 @@ SOUND = [
     "system: {http: {url: 'http://a/ask', body: {q: '{{query}}'}, retrieve: {url: 'http://a/s'}}}",
     "{system: b, systems: {a: {python: 'x:a'}, b: {replay: b.jsonl}}}",
     "{system: null, judges: null, metrics: null, smoke: null}",
+    "{refusals: [Ask the desk, 请联系客服]}",
+    "{refusals: Ask the desk}",
     "{version: 1, baseline: b.jsonl, cache: .rageval/cache, smoke: 10, cases: [a.csv, b.xlsx]}",
     "{judge: local, judges: {local: {kind: local}, gpu: {kind: vllm, url: '${U}', model: a/b}}}",
     "judges: {j: {kind: openai, url: ['http://a/v1'], model: m, embeddings: e, api_key: '${K}'}}",

@@ -94,7 +94,7 @@ def test_a_generated_response_carries_its_prompt_ending_and_refusal(server):
     system = pipeline(**answering(server))
     server.script = lambda request: Reply("Every thr", finish_reason="length")
     cut = system.ask(QUERY, history=[{"role": "user", "content": "About equipment."}])
-    assert (cut.answer, cut.finish_reason, cut.refused) == ("Every thr", "length", False)
+    assert (cut.answer, cut.finish_reason, cut.refused) == ("Every thr", "length", None)
     sent = [message["content"] for message in server.requests[0].body["messages"]]
     assert sent == ["About equipment.", cut.prompt]
     server.script = lambda request: "I could not find the answer in the documents."
