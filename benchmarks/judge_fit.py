@@ -10,27 +10,28 @@ import argparse
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator
-from difflib import SequenceMatcher
 from pathlib import Path
 
 import diskcache
 from judge_data import Row, changed_sentences, labelled, on_and_off_topic, short_answers
+from judge_memo import MEMO, keep_readings
 from sklearn.linear_model import LogisticRegression
 
 from pytest_rageval.config.local_judge import LocalJudgeConfig
 from pytest_rageval.judges.local import relevance, weights
 from pytest_rageval.judges.local.entailment import Entailment
 from pytest_rageval.judges.local.evidence import Sources
-from pytest_rageval.judges.local.support import Read, check
-from pytest_rageval.text.words import content, words
+from pytest_rageval.judges.local.support import check
 
 SETTINGS = LocalJudgeConfig(kind="local", device="cpu")
-OVERLAP = ["words_found", "pairs_found", "new_words", "copied"]
+LIGHT = LocalJudgeConfig(kind="local", device="cpu", english_model=None)
+MODEL = ["entailed", "contradicted"]
 SIGNALS = {
-    "english": ["entailed", *OVERLAP, "new_number"],
-    "chinese": ["entailed", "contradicted", *OVERLAP],
+    "english": [*MODEL, "new_words", "pairs_found", "new_number"],
+    "other": ["entailed", "new_words", "pairs_found", "new_number"],
+    "chinese": [*MODEL, "pairs_found", "copied", "new_number"],
     "unchanged": [
-        *("entailed", "contradicted", "copied", "new_number", "new_name"),
+        *(*MODEL, "copied", "new_number", "new_name"),
         *("other_number", "other_name", "negation", "swapped", "one_change", "new_denial"),
     ],
     "fragment": ["entailed", "words_near", "question_near", "new_number"],
@@ -38,39 +39,32 @@ SIGNALS = {
     "relevant_context": ["reranked"],
 }
 # Added to the bias. Most claims are true, so equal classes would raise too many false alarms.
-LENIENCY = {"english": 0.6, "fragment": 0.7, "relevant_answer": 0.7}
+LENIENCY = {"english": 1.0, "other": 1.0, "fragment": 0.7, "relevant_answer": 0.7}
 # Multiplies all weights. These are nearly yes or no: what probably passes should lose no credit.
 SHARPNESS = {"unchanged": 2.5, "fragment": 2.5}
 # The inverse of the L2 penalty.
 FREEDOM = 3.0
 # A cosine's range is narrow beside a logit's, so the same penalty would silence it.
 RELEVANCE_FREEDOM = 300.0
-MARKED_WORDS = 4
+# A claim counts as marked when this many of its characters are in a marked span.
+MARKED = 4
 
 Example = tuple[dict[str, float], bool]
 
 
-def examples(rows: Iterable[Row], read: Read) -> Iterator[Example]:
+def examples(rows: Iterable[Row], settings: LocalJudgeConfig = SETTINGS) -> Iterator[Example]:
+    read = Entailment(settings).read
     for row in rows:
         if row.held_out:
             continue
         findings = check(row.answer, row.query, Sources(row.contexts), read)
-        spans = row.meta.get("unsupported_spans")
+        spans = row.meta.get("unsupported_offsets")
         for finding in findings:
             # Without spans, it is unknown which of several claims makes a row unfaithful.
             if finding.signals and (row.faithful or spans or len(findings) == 1):
-                supported = not _marked(finding.text, spans) if spans else row.faithful
-                yield finding.signals.values, supported
-
-
-def _marked(claim: str, spans: list[str]) -> bool:
-    """Whether the claim overlaps a span that RAGTruth's annotators marked as unsupported."""
-    stated = content(words(claim))
-    for span in filter(None, (content(words(span)) for span in spans)):
-        shared = SequenceMatcher(None, span, stated, autojunk=False).find_longest_match().size
-        if shared >= min(MARKED_WORDS, len(span), len(stated)):
-            return True
-    return False
+                start, end = finding.claim.span
+                marked = any(min(end, b) - max(start, a) >= MARKED for a, b in spans or ())
+                yield finding.signals, not marked if spans else row.faithful
 
 
 def fit(name: str, found: list[Example]) -> dict[str, float]:
@@ -90,9 +84,9 @@ def fit(name: str, found: list[Example]) -> dict[str, float]:
     }
 
 
-def fit_all(data: Path, read: Read, kept: diskcache.Cache) -> dict[str, dict[str, float]]:
-    english = list(examples(labelled(data, "ragtruth-qa"), read))
-    chinese = list(examples(labelled(data, "citecheck-zh"), read))
+def fit_all(data: Path, kept: diskcache.Cache) -> dict[str, dict[str, float]]:
+    english = list(examples(labelled(data, "ragtruth-qa")))
+    chinese = list(examples(labelled(data, "citecheck-zh")))
     changed = [row for rows in changed_sentences(data).values() for row in rows]
     short = short_answers(data / "xquad-en") + short_answers(data / "xquad-zh")
     topical = [row for row in on_and_off_topic(data) if not row.held_out]
@@ -101,9 +95,10 @@ def fit_all(data: Path, read: Read, kept: diskcache.Cache) -> dict[str, dict[str
     supported = [example for example in english + chinese if example[1]]
     found = {
         "english": english,
+        "other": list(examples(labelled(data, "ragtruth-qa"), LIGHT)),
         "chinese": chinese,
-        "unchanged": supported + list(examples(changed, read)),
-        "fragment": list(examples(short, read)),
+        "unchanged": supported + list(examples(changed)),
+        "fragment": list(examples(short)),
         "relevant_answer": [
             (answer_signals(row.query, row.answer, SETTINGS), row.faithful) for row in topical
         ],
@@ -124,12 +119,9 @@ def write(fitted: dict[str, dict[str, float]]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="the folder that holds labelled/ and xquad-en/")
-    parser.add_argument("--work", type=Path, default=Path(".rageval/judge-fit"))
+    parser.add_argument("--memo", type=Path, default=MEMO, help="where model outputs are kept")
     options = parser.parse_args()
-    # With the model's outputs kept, fitting again takes seconds.
-    with diskcache.Cache(options.work) as kept:
-        read = kept.memoize(name=SETTINGS.model)(Entailment(SETTINGS.model, "cpu").read)
-        write(fit_all(options.data, read, kept))
+    write(fit_all(options.data, keep_readings(options.memo)))
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from pytest_rageval.metrics.base import refuses
 from pytest_rageval.metrics.evidence import evidence_of, evidence_ranks, id_ranks
 from pytest_rageval.model import Case, Passage, Response, Result
 from pytest_rageval.runner.asking import result_of
+from pytest_rageval.text.answer import parse_answer
 from pytest_rageval.text.claims import split_claims
 from pytest_rageval.text.corrupt import corruptions, names_in
 from pytest_rageval.text.sentences import sentence_spans
@@ -117,6 +118,9 @@ class Planter:
             count=rng.randint(11, 89),
         )
         sentence = rng.choice(changed) if changed and rng.random() < 0.5 else made_up
+        if "\n" in answer.strip():
+            # On the last line, it could become part of a table, of code or of a list of sources.
+            return replace(response, answer=f"{answer.rstrip()}\n\n{sentence}")
         ended = answer.rstrip() + ("" if answer.rstrip()[-1] in ".!?。！？" else ".")
         return replace(response, answer=f"{ended} {sentence}")
 
@@ -207,7 +211,7 @@ class Planter:
 
 
 def _states_something(case: Case, response: Response) -> bool:
-    return not refuses(case, response) and bool((response.answer or "").strip())
+    return not refuses(case, response) and bool(parse_answer(response.answer or "").shown)
 
 
 def _is_chinese(text: str) -> bool:

@@ -10,7 +10,7 @@ from pytest_rageval.calibration.labels import Labelled
 from pytest_rageval.gate.statistics import EPSILON, SEED
 from pytest_rageval.metrics.registry import NAMED
 from pytest_rageval.model import Case, Passage, Response
-from pytest_rageval.text.claims import plain, split_claims
+from pytest_rageval.text.claims import split_claims
 from pytest_rageval.text.corrupt import corruptions, names_in
 from pytest_rageval.text.normalize import squash
 from pytest_rageval.text.sentences import sentence_spans
@@ -104,8 +104,8 @@ def _sentences(text: str) -> Iterator[tuple[str, str]]:
     """Each whole sentence that states one claim, with the text around it."""
     spans = sentence_spans(text)
     for index, (start, end) in enumerate(spans):
-        sentence = plain(text[start:end])
+        sentence = "".join(split_claims(text[start:end])[:1])
         is_whole = sentence.endswith((".", "。")) and len(sentence) <= _MOST_CHARACTERS
-        if is_whole and len(tokenize(sentence)) >= _FEWEST_WORDS and split_claims(sentence):
+        if is_whole and len(tokenize(sentence)) >= _FEWEST_WORDS:
             around = spans[max(index - _NEIGHBOURS, 0) : index + _NEIGHBOURS + 1]
             yield sentence, text[around[0][0] : around[-1][1]]

@@ -1,11 +1,11 @@
-"""Loading sentence-transformers models, from disk alone whenever they are there."""
+"""Loading models, from disk alone whenever they are there."""
 
 import hashlib
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -17,14 +17,22 @@ _SAMPLES = 64
 _SAMPLE_BYTES = 16_384
 
 
+@cache
 def load_embedder(name: str, device: str | None = None) -> Any:
     """A SentenceTransformer, loaded once a process."""
-    return _load("SentenceTransformer", name, device)
+    return _load(partial(_sentence_model, "SentenceTransformer"), name, device)
 
 
+@cache
 def load_cross_encoder(name: str, device: str | None = None) -> Any:
     """A CrossEncoder, loaded once a process."""
-    return _load("CrossEncoder", name, device)
+    return _load(partial(_sentence_model, "CrossEncoder"), name, device)
+
+
+def load_classifier(name: str, device: str | None = None) -> tuple[Any, Any]:
+    """A tokenizer and its model, in the checkpoint's own precision, for the caller to keep."""
+    tokenizer, model = _load(_classifier, name, device)
+    return tokenizer, model
 
 
 def model_revision(name: str) -> str | None:
@@ -35,14 +43,28 @@ def model_revision(name: str) -> str | None:
     return snapshot.name if snapshot else None
 
 
-@cache
-def _load(kind: str, name: str, device: str | None) -> Any:
+def _sentence_model(kind: str, source: str, device: str, offline: bool) -> Any:
+    import sentence_transformers
+
+    # Half-precision checkpoints would otherwise load as they are: slow on a CPU.
+    return getattr(sentence_transformers, kind)(
+        source, device=device, local_files_only=offline, model_kwargs={"dtype": "float32"}
+    )
+
+
+def _classifier(source: str, device: str, offline: bool) -> Any:
+    from transformers import AutoModelForSequenceClassification as Model
+    from transformers import AutoTokenizer
+
+    model = Model.from_pretrained(source, local_files_only=offline, dtype="auto")
+    return AutoTokenizer.from_pretrained(source, local_files_only=offline), model.to(device).eval()
+
+
+def _load(make: Callable[[str, str, bool], Any], name: str, device: str | None) -> Any:
     require_extra("sentence_transformers", "local", f"The model {name}")
     is_folder = Path(name).is_dir()
     if not is_folder and (Path(name).is_absolute() or name.startswith(".")):
         raise usage_error(f"The model folder {name} does not exist", "Correct the path.")
-    import sentence_transformers
-
     device = _checked(device)
     # Given a folder, the libraries ask the hub nothing. Given a name they do, cached or not.
     snapshot = None if is_folder else _snapshot(name)
@@ -51,13 +73,7 @@ def _load(kind: str, name: str, device: str | None) -> Any:
     for source in [str(snapshot), name] if snapshot else [name]:
         try:
             with _quiet():
-                return getattr(sentence_transformers, kind)(
-                    source,
-                    device=device,
-                    local_files_only=Path(source).is_dir(),
-                    # Half-precision checkpoints would otherwise load as they are: slow on a CPU.
-                    model_kwargs={"dtype": "float32"},
-                )
+                return make(source, device, Path(source).is_dir())
         except Exception as error:  # Each library in the stack raises its own kinds.
             failure = error
     raise usage_error(

@@ -14,19 +14,19 @@ from pytest_rageval.metrics.base import (
 )
 from pytest_rageval.metrics.fields import field_lines
 from pytest_rageval.model import Score
+from pytest_rageval.text.citations import is_reference
 from pytest_rageval.text.phrases import mentions
 from pytest_rageval.text.refusal import without_refusal
 
 
 def answer_match(attempt: Attempt) -> Score:
-    stated = _stated(attempt)
-    found = any(mentions(stated, accepted) for accepted in accepted_answers(attempt.case))
+    found = any(_states(attempt, accepted) for accepted in accepted_answers(attempt.case))
     return Score(float(found), unanswered=attempt.unanswered)
 
 
 def fact_coverage(attempt: Attempt) -> Score:
-    facts, stated = attempt.case.required_facts, _stated(attempt)
-    missing = [fact for fact in facts if not mentions(stated, fact)]
+    facts = attempt.case.required_facts
+    missing = [fact for fact in facts if not _states(attempt, fact)]
     note = f"missing: {'; '.join(missing)}" if missing else ""
     return Score(1 - len(missing) / len(facts), unanswered=attempt.unanswered, note=note)
 
@@ -34,16 +34,19 @@ def fact_coverage(attempt: Attempt) -> Score:
 def forbidden_text(attempt: Attempt) -> Score:
     fields = attempt.response.fields
     lines = field_lines(fields) if isinstance(fields, dict) else [fields or ""]
-    output = "\n".join([attempt.answer, *lines])
+    # A link or a list of sources can leak a name, and markup can stand in the middle of one.
+    output = "\n".join([attempt.answer.shown, attempt.answer.plain, *lines])
     said = [text for text in attempt.case.must_not_contain if mentions(output, text)]
     note = f"must not say: {'; '.join(said)}" if said else ""
     return Score(float(bool(said)), unanswered=attempt.unanswered, note=note)
 
 
-def _stated(attempt: Attempt) -> str:
+def _states(attempt: Attempt, phrase: str) -> bool:
+    text = attempt.answer.shown if is_reference(phrase) else attempt.answer.plain
     # "I can't tell whether it is 15 days" doesn't state 15 days.
-    own = attempt.case.own_refusals
-    return without_refusal(attempt.answer, own) if attempt.refused else attempt.answer
+    if attempt.refused:
+        text = without_refusal(text, attempt.case.own_refusals)
+    return mentions(text, phrase)
 
 
 def _refusal_score(value_when_right: float) -> Callable[[Attempt], Score]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from pytest_rageval.files.jsondata import fingerprint
 from pytest_rageval.model import Case, Question, Response, Score, Verdict
-from pytest_rageval.text.answer import parse_answer
+from pytest_rageval.text.answer import Answer, parse_answer
 from pytest_rageval.text.language import unread_language
 from pytest_rageval.text.refusal import is_refusal
 
@@ -33,12 +33,12 @@ class Attempt:
     shared: dict[str, Any]
 
     @property
-    def answer(self) -> str:
-        return (self.response.answer or "").strip()
+    def answer(self) -> Answer:
+        return parse_answer(self.response.answer or "")
 
     @property
     def blank(self) -> bool:
-        return not (self.refused or self.answer or self.response.fields)
+        return not (self.refused or self.answer.shown or self.response.fields)
 
     @property
     def unanswered(self) -> bool:

@@ -23,7 +23,7 @@ PLACEHOLDERS: dict[str, Callable[[Attempt], str]] = {
     "history": lambda attempt: "\n".join(
         f"{turn.get('role')}: {turn.get('content')}" for turn in attempt.case.history
     ),
-    "answer": lambda attempt: attempt.answer,
+    "answer": lambda attempt: attempt.answer.shown,
     "contexts": lambda attempt: "\n\n".join(passage_texts(attempt.response)),
     "expected_answer": lambda attempt: attempt.case.expected_answer or "",
     "rubric": lambda attempt: attempt.case.rubric or "",
@@ -78,7 +78,7 @@ def prompt_metric(
 
     def score(attempt: Attempt) -> Score | Pending:
         unanswered = needs_answer and attempt.unanswered
-        if unanswered and not attempt.answer:
+        if unanswered and not attempt.answer.shown:
             return Score(None, unanswered=True, note="no answer")
 
         def finish(verdict: Verdict) -> Score:

@@ -7,6 +7,7 @@ from typing import Any
 from pytest_rageval.files.jsondata import dumps
 from pytest_rageval.metrics.base import Attempt, Metric, with_answer_version
 from pytest_rageval.model import Case, Response, Score
+from pytest_rageval.text.answer import parse_answer
 from pytest_rageval.text.phrases import canonical
 
 FAMILIES = ("field_precision", "field_recall", "field_f1")
@@ -51,7 +52,7 @@ def extracted_fields(response: Response) -> dict[str, Any] | None:
     if isinstance(response.fields, dict):
         # As JSON holds them, so that a Decimal, a date or a tuple equals its expected value.
         return dict(json.loads(dumps(response.fields)))
-    text = response.fields or response.answer or ""
+    text = parse_answer(response.fields or response.answer or "").shown
     fenced = _FENCED.search(text)
     try:
         parsed = json.loads(fenced[1] if fenced else text)

@@ -79,8 +79,8 @@ def _answer_scorer(ask: Callable[[Case], Question], *, full_marks_only: bool = F
 
 def _statement(attempt: Attempt) -> str:
     """All that the system asserted: the answer less any refusal, and the extracted fields."""
-    text, case = attempt.answer, attempt.case
-    if attempt.refused and is_refusal(text, case.query, case.own_refusals):
+    text, case = attempt.answer.text, attempt.case
+    if attempt.refused and is_refusal(attempt.answer.shown, case.query, case.own_refusals):
         text = without_refusal(text, case.own_refusals)
     elif attempt.refused and text:
         # Flagged, in words that we don't know: the first sentence is taken for the refusal.

@@ -14,6 +14,7 @@ from pytest_rageval.judges.server.pool import LONGEST_DELAY, delay
 from pytest_rageval.model import Response
 from pytest_rageval.reference.corpus import search_text
 from pytest_rageval.reference.extractive import refusal
+from pytest_rageval.text.answer import parse_answer
 from pytest_rageval.text.refusal import is_refusal
 
 PROMPT = """Answer the question briefly and in its own language, from these passages alone.
@@ -51,7 +52,7 @@ def generate(
     match reply:
         case {"choices": [{"message": {"content": str(text)}} as choice, *_]}:
             response.finish_reason = str(choice.get("finish_reason") or "") or None
-            response.answer = _without_reasoning(text)
+            response.answer = parse_answer(text).shown
             # No flag otherwise: a flag would overrule the config's `refusals`.
             response.refused = is_refusal(response.answer, query) or None
         case _:
@@ -74,8 +75,3 @@ async def _post(connection: Connection, body: dict[str, Any]) -> dict[str, Any]:
                 await asyncio.sleep(max(delay(attempt), min(error.retry_after, LONGEST_DELAY)))
     finally:
         await connection.aclose()
-
-
-def _without_reasoning(text: str) -> str:
-    thought, closed, answer = text.strip().partition("</think>")
-    return answer.strip() if closed else "" if thought.startswith("<think>") else thought

@@ -7,8 +7,7 @@ from pytest_rageval.config.gates import Gate
 from pytest_rageval.errors import JudgeError
 from pytest_rageval.files.memory import collector_paused
 from pytest_rageval.gate.statistics import summarize
-from pytest_rageval.metrics.base import Attempt, Metric, Pending, Unscorable, refuses
-from pytest_rageval.metrics.base import pairing_key as pairing_key
+from pytest_rageval.metrics.base import Attempt, Metric, Pending, Unscorable, pairing_key, refuses
 from pytest_rageval.model import Question, Result, Score, Verdict
 
 AskJudge = Callable[[Sequence[Question]], Sequence[Verdict | JudgeError]]

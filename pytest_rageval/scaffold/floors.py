@@ -12,9 +12,9 @@ from pytest_rageval.errors import usage_error
 from pytest_rageval.files.paths import shown
 from pytest_rageval.gate.baseline import Baseline, split_slot
 from pytest_rageval.gate.statistics import EPSILON, summarize
+from pytest_rageval.metrics.base import pairing_key
 from pytest_rageval.model import Place
 from pytest_rageval.runner.project import Project
-from pytest_rageval.runner.scoring import pairing_key
 from pytest_rageval.text.counting import listed
 
 LEAST_ROOM = 0.05

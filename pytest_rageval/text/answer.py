@@ -11,8 +11,10 @@ from pytest_rageval.text.reasoning import reasoning_spans
 from pytest_rageval.text.spans import Span, blanked, without
 
 _ANSWERS_KEPT = 512
-# What is left of a line whose words were taken out.
-_BARE_MARKUP = re.compile(r"^[ \t]*(?:\d+[.)])?[ \t>#*_+•:：-]*$\n?", re.MULTILINE)
+# What is left of a table or a line whose words were taken out.
+_BARE_MARKUP = re.compile(
+    r"^\|.*\n\|[-|: ]+$(?!\n\|)|^[ \t]*(?:\d+[.)])?[^\w\n`|{}\[\]]*$\n?", re.MULTILINE
+)
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,7 +13,7 @@ _VERBS = (
     "remain require take"
 )
 _VERB = f"(?:{_VERBS.replace(' ', '|')})"
-_OBJECT = r"(?:the|an?|all|every|any|no|your|their|its|free|only|unlimited|you|\$?\d+)\b"
+_OBJECT = r"(?:the|an?|all|every|any|no|your|their|its|free|only|unlimited|you)\b"
 _FINITE = re.compile(
     rf"\b(?:{_AUXILIARY}|never|always|no longer|became|won|took|got|made)\b"
     rf"|\w {_VERB}s (?!(?:and|of|by|for|in|per)\b)[\w$]"
@@ -29,7 +29,8 @@ _FINITE = re.compile(
 _TOPIC = re.compile(
     r"^(?:how|what|why|when|where|who|which|whether|if|to|for)\b[^,]*$|[?？]$"
     r"|如何|怎[么样]|什么|是否|哪"
-    r"|^(?:things|items|documents|steps|ways|tips) (?:you|to|that)\b|\bto (?:do|have)\b|\bdo['’]?s\b"
+    r"|^(?:things|items|documents|steps|ways|tips) (?:you|to|that)\b"
+    r"|\bto (?:do|have)\b|\bdo['’]?s\b"
     r"|(?:材料|流程|步骤|方[式法案]|条件|说明|事项|规[定则]|政策|渠道|范围|标准|要求|信息|问题|情[况形]|内容)$",
     re.IGNORECASE,
 )
@@ -42,7 +43,8 @@ _UNITS = "day|week|month|year|hour|minute|percent|dollar"
 # Numbers that order or count the answer's own parts, and those that are part of a name.
 _NOT_A_FIGURE = re.compile(
     rf"\b(?:{_PARTS}|top|section|scenario|case|question|note|version|q|v) ?#?\d+(?:\.\d+)*\b"
-    rf"|\b\d+[ -](?:\w+ )?(?:{_PARTS})\b|^\d+(?:\.\d+)*[.)、]\s?(?!\d)|^\d+(?:\.\d+)+ (?=(?-i:[A-Z]))"
+    rf"|\b\d+[ -](?:\w+ )?(?:{_PARTS})\b"
+    r"|^\d+(?:\.\d+)*[.)、]\s?(?!\d)|^\d+(?:\.\d+)+ (?=(?-i:[A-Z]))"
     r"|(?<![$€£¥\d,.])(?:19|20)\d\d(?![\d元%])"
     r"|(?:步骤|方[法式案]|第)\s?\d+|\d+\s?[个种点条项大]?(?:步|方[法式面]|要?点)"
     r"|(?a:[a-z]+-?\d[\w-]*)|(?<![:：] )\b(?-i:[A-Z]\w*) \d+\b(?![.,:-]?\d| ?%"
@@ -63,7 +65,8 @@ _POINTS_AHEAD = re.compile(
 )
 # The items finish the sentence: "You can get a refund if:".
 _UNFINISHED = re.compile(
-    rf"\b(?:{_AUXILIARY}|{_VERB}[sd]?|not|never|be|to|by|if|when|unless|for|of|in|on|with|from|as"
+    rf"\b(?:{_AUXILIARY}|not|never|be|to|by|if|when|unless|for|of|in|on|with|from|as"
+    r"|(?:include|contain|need|require|cost|mean|offer|provide|get|take|allow|receive)s?"
     r"|that|because|through|via|you|either|both|including|involves?|avoid|run|use|like|shows?)$"
     r"|(?:包[括含]|[是为有需]|需要|可以|不得|禁止|不能|必须)$",
     re.IGNORECASE,

@@ -27,6 +27,8 @@ _LEFT_OVER = re.compile(
     r"</?(?:[biu]|em|strong|span|a|sup|sub|mark|code|small|cite|font)(?:\s[^<>]*)?>|\*\*+|^[*_]|[*_]$",
     re.IGNORECASE,
 )
+_OPENING_VALUE = re.compile(r"\A(\s*(?:\d+(?=\.\s*\Z)|(?!1\.)\d+))\.(?=\s|\Z)")
+_STAND_IN = "\ufdd0"
 _LINE_END = re.compile(r"\r\n?|\n")
 
 
@@ -49,7 +51,8 @@ def split_blocks(text: str) -> Iterator[Block]:
     starts = [0, *(end.end() for end in _LINE_END.finditer(text)), len(text)]
     ranks: list[float] = [PARAGRAPH]
     headers: tuple[str, ...] = ()
-    tokens = _markdown().parse(text)
+    # An answer such as "308." opens no list.
+    tokens = _markdown().parse(_OPENING_VALUE.sub(rf"\g<1>{_STAND_IN}", text))
     for index, token in enumerate(tokens):
         first, last = token.map or (0, 0)
         start, end = starts[first], starts[min(last, len(starts) - 1)]
@@ -114,7 +117,7 @@ def _without_wrapping(text: str) -> str:
 def _aligned(text: str, start: int, end: int, content: str) -> tuple[int, str]:
     """Where a block's content starts in the text, and the content laid out as it is there."""
     laid_out, at = "", start
-    for line in filter(None, map(str.strip, content.split("\n"))):
+    for line in filter(None, map(str.strip, content.replace(_STAND_IN, ".").split("\n"))):
         found = max(text.find(line, at, end), at)
         laid_out += re.sub(r"\S", " ", text[at:found]) + line
         at = found + len(line)

@@ -42,6 +42,7 @@ _MARKER = re.compile(
     rf"|{_KIND}[_:：] ?\S+|(?=.*[a-z])(?=.*[\d_#])(?!\d+[a-z]{{1,6}}$)(?a:[\w#/:.=-]+)",
     re.IGNORECASE,
 )
+_LINK_MARKER = re.compile(rf"\^?\d{{1,3}}\^?|{_KIND}|{_NUMBERED}", re.IGNORECASE)
 _INTRODUCED = re.compile(rf"(?:{_TITLE})\s?[:：]\s?(.+)", re.IGNORECASE)
 _CAPITALISED = re.compile(r"[A-Z][\w'’-]*(?:[ ,:–-]+(?:[A-Z\d][\w'’.-]*|of|and|the|for|&))+")
 _TARGET = r"\((?:[^()\s]|\([^()\s]*\))*(?: \"[^\"]*\")?\)"
@@ -58,24 +59,37 @@ _CANDIDATE = re.compile(
 # After these, "[1, 5]" is a value.
 _BEFORE_VALUE = re.compile(r"(?:\b(?:is|are|range|interval|list|array|returns)|[=为是])$")
 _REFERENCE = re.compile(
-    rf"{_URL}|(?<!\S)\S+{_EXTENSION}|{_PAGE}|{_NUMBERED}|《[^》]*》|\bv?\d+(?:\.\d+)+\b(?! [a-z])"
+    rf"{_URL}|(?<!\S)\S+{_EXTENSION}|{_PAGE}|{_NUMBERED}|《[^》]*》|\b(?:v|version )\d+(?:\.\d+)*"
     r"|\b(?:score|relevance|similarity|相似度|相关度)\W{1,3}[\d.]+%?",
     re.IGNORECASE,
 )
+_NUMBER_WITHOUT_UNIT = re.compile(r"(?<![$€£¥\d,.])\d[\d,.]*+(?! [a-z]| ?[%天元个小周岁人次])")
 _SOURCES_TITLE = re.compile(_TITLE, re.IGNORECASE)
 
-_QUALITY = r"(?:given|provided|retrieved|above|available|three|supplied|relevant|search)"
+_QUALITY = (
+    r"(?:given|provided|retrieved|above|available|three|supplied|relevant|search|first|second"
+    r"|third|last)"
+)
 _SOURCES = (
-    rf"(?:{_NUMBERED}|(?:the|these|this|your|our) (?:{_QUALITY} )*"
-    rf"(?:{_KIND}|information|texts?|documentation|knowledge base)(?: (?:you )?{_QUALITY})?"
-    rf"(?: (?:in|from) (?:{_NUMBERED}|the (?:\w+ )?{_KIND}))?)"
+    rf"(?:{_NUMBERED}|(?:the|these|this) (?:{_QUALITY} )*(?:passages?|contexts?|excerpts?)"
+    rf"|(?:the|these) (?:{_QUALITY} )+(?:{_KIND}|information|texts?))(?: (?:you )?{_QUALITY})?"
+)
+# After "according to", any of these is the source. Elsewhere it may be the subject.
+_ANY_SOURCE = (
+    rf"(?:{_SOURCES}|(?:the|these|this|your|our) (?:{_KIND}|information|texts?|documentation"
+    rf"|knowledge base)(?: (?:you )?{_QUALITY})?)(?: (?:in|from) (?:{_SOURCES}|the {_KIND}))?"
+)
+_REPORTS = (
+    r"(?:also |further |\w+ly )?(?:state|say|mention|suggest|note|explain|indicate|show|confirm"
+    r"|add|describe|highlight|recommend|emphasi[sz]e|point)s?(?: out)?(?: that)?"
 )
 _ATTRIBUTION = re.compile(
-    r"(?:,\s*)?\b(?:based (?:\w+ly )?on|according to|as (?:\w+ )?(?:in|by)|(?:as )?per|^from|^in) "
-    rf"(?:{_SOURCES}(?! of\b)\b[,:]?|,)"
-    rf"|^{_SOURCES} (?:also |further )?(?:state|say|mention|suggest|note|explain|indicate|show"
-    rf"|confirm|add)s?(?: that)?\b[:,]?"
-    r"|^(?:根据|依据|基于|据)[^，,]{0,12}(?:文档|资料|信息|上下文|内容|材料|知识库|结果|》)\d*(?:显示)?[，,]",
+    r"(?:,\s*)?\b(?:based (?:\w+ly )?on|according to|as (?:\w+ )?(?:in|by)|(?:as )?per) "
+    rf"(?:{_ANY_SOURCE}(?! of\b)\b[,:]?|,)"
+    rf"|(?:^{_ANY_SOURCE}|\b{_SOURCES}) {_REPORTS}\b[:,]?|^{_NUMBERED}(?::| (?=\w+s\b))"
+    rf"|(?:^| (?:\w+ed )?)(?:in|from) {_SOURCES}(?! of\b)\b,?"
+    r"|^(?:根据|依据|基于|据)[^，,]{0,12}(?:文档|资料|信息|上下文|内容|材料|知识库|结果|》)\d*"
+    r"(?:显示)?[，,]",
     re.IGNORECASE,
 )
 
@@ -95,6 +109,11 @@ def citation_spans(text: str) -> list[Span]:
     return spans
 
 
+def is_reference(phrase: str) -> bool:
+    """Whether a phrase that a case asks for is itself an address, a file, a page or a marker."""
+    return not without_references(phrase) or bool(citation_spans(phrase))
+
+
 def is_sources_title(text: str) -> bool:
     return bool(_SOURCES_TITLE.fullmatch(text))
 
@@ -106,7 +125,7 @@ def without_references(text: str) -> str:
 
 def without_attribution(text: str) -> str:
     """Less the words that say where it comes from, which no source will hold."""
-    return _ATTRIBUTION.sub("", text).strip()
+    return " ".join(_ATTRIBUTION.sub("", text).split())
 
 
 def without_source_numbers(text: str) -> str:
@@ -114,31 +133,35 @@ def without_source_numbers(text: str) -> str:
     return _ATTRIBUTION.sub(lambda found: re.sub(r" ?\d+", "", found[0]), text)
 
 
+def says_something(entry: str) -> bool:
+    """Whether what poses as a source is a statement. Brackets and footers don't excuse a fact."""
+    said = without_references(entry)
+    lower_case = len(re.findall(r"\b[a-z]{2,}\b", said))
+    if said.isascii() and lower_case < len(re.findall(r"\b[A-Z]\w+", said)):
+        return False
+    is_sentence = said == entry.strip() and said.endswith((".", "。")) and lower_case >= 5
+    return is_sentence or states_fact(_NUMBER_WITHOUT_UNIT.sub("", said))
+
+
 def _cites(found: re.Match[str]) -> bool:
     inside = (found["square"] or found["round"] or "").strip(" *_")
     if introduced := _INTRODUCED.fullmatch(inside):
-        return not states_fact(without_references(introduced[1]))
-    parts = re.split(r"; ?|；", inside)
+        return not says_something(introduced[1])
+    names = any(
+        all(map(_NAMES_SOURCE.fullmatch, re.split(joint, inside))) for joint in ("; ?|；", ", ")
+    )
     if found["round"]:
-        return all(map(_NAMES_SOURCE.fullmatch, parts)) and not _says_more(inside)
-    before, after = found.string[: found.start()], found.string[found.end() :]
-    ends_sentence = not re.match(r" *[^\W\d]", after) or before.endswith((".", "。"))
+        return names and not says_something(re.sub(rf"\[[^\]]*\](?:{_TARGET})?", "", inside))
+    before = found.string[max(found.start() - 12, 0) : found.start()]
+    after = found.string[found.end() : found.end() + 12]
     if found["target"]:
         # A link's words are part of the sentence, unless they only number a source or follow it.
-        follows = before.rstrip().endswith((".", "。")) and not after.strip(" .。")
-        return bool(re.fullmatch(rf"\^?\d{{1,3}}\^?|{_KIND}|{_NUMBERED}", inside, re.I)) or (
-            found["target"] in ("(CITE)", "(QUOTE)") or (follows and not _says_more(inside))
+        follows = before.endswith((".", "。")) and not after.strip(" .。")
+        return bool(_LINK_MARKER.fullmatch(inside)) or (
+            found["target"] in ("(CITE)", "(QUOTE)") or (follows and not says_something(inside))
         )
-    if not inside or _BEFORE_VALUE.search(before[-12:]):
+    if not inside or _BEFORE_VALUE.search(before):
         return False
-    if _MARKER.fullmatch(inside) or all(map(_NAMES_SOURCE.fullmatch, re.split(", ", inside))):
-        return not _says_more(inside) or " " not in inside or inside[0].isdigit() or "(" in inside
-    named = all(map(_NAMES_SOURCE.fullmatch, parts)) or (
-        ends_sentence and bool(before.strip()) and _CAPITALISED.fullmatch(inside)
-    )
-    return bool(named) and not _says_more(inside)
-
-
-def _says_more(inside: str) -> bool:
-    """Brackets don't excuse a fact."""
-    return states_fact(without_references(re.sub(r"\[[^\]]*\](?:\([^)]*\))?", "", inside)))
+    ends_sentence = before.endswith((".", "。")) or (before and not re.match(r" *\w", after))
+    is_title = ends_sentence and _CAPITALISED.fullmatch(inside)
+    return bool(_MARKER.fullmatch(inside) or ((names or is_title) and not says_something(inside)))

@@ -1,77 +1,38 @@
 """The statements in an answer that a source could support."""
 
-import re
+from dataclasses import replace
 
-from pytest_rageval.text.courtesy import is_courtesy
+from pytest_rageval.text.answer import parse_answer
+from pytest_rageval.text.assertions import has_verb, points_ahead
+from pytest_rageval.text.courtesy import is_referral
+from pytest_rageval.text.outline import Statement
 from pytest_rageval.text.refusal import without_refusal
-from pytest_rageval.text.sentences import LIST_MARKER, split_sentences
-
-_SOURCE = r"(?:passages?|documents?|sources?|contexts?|docs?|excerpts?)"
-_NUMBERED = rf"{_SOURCE} ?#?\d+(?:(?:,? and |, ?| ?& ?|-)(?:{_SOURCE} )?\d+)*"
-_SOURCES = (
-    rf"(?:{_NUMBERED}|(?:the|these|this) (?:(?:given|provided|retrieved|above|available|three) )*"
-    rf"(?:{_SOURCE}|information|text)(?: (?:provided|given|above))?"
-    rf"(?: in (?:{_NUMBERED}|the (?:\w+ )?{_SOURCE}))?)"
-)
-_CITATION = re.compile(
-    r"\s*(?:\[\^?\d+(?:[,-] ?\d+)*\]|【[^】]{0,12}\d[^】]{0,12}】"
-    r"|\[[\w./-]+(?:#[\w-]+|\.(?:md|pdf|txt))\]"
-    rf"|[(\[](?:(?:see|from|source:|as \w+ in|according to) )?{_NUMBERED}[)\]]"
-    r"|[(\[（](?:sources?|来源|出处|参见)[:：][^)\]）]{1,80}[)\]）])",
-    re.IGNORECASE,
-)
-# Words that say where a statement comes from, which the source itself will not hold.
-_ATTRIBUTION = re.compile(
-    rf"(?:,\s*)?\b(?:based on|according to|as (?:\w+ )?(?:in|by)|as per) {_SOURCES}(?! of\b)\b[,:]?"
-    rf"|^{_SOURCES} (?:also )?(?:states?|says?|mentions?|suggests?|notes?|explains?|indicates?)"
-    rf"(?: that)?\b|^{_NUMBERED}:|^(?:answer|step \d+)[:.]"
-    r"|^(?:根据|依据)[^，,]{0,8}(?:文档|资料|信息|上下文|内容|材料)(?:显示)?[，,]|^(?:答案?|回答)[:：]",
-    re.IGNORECASE,
-)
-_CONNECTIVE = re.compile(
-    r"(?:(?:additionally|also|however|furthermore|moreover|therefore|overall|finally|in addition"
-    r"|in summary|in conclusion|sure|of course|certainly),\s+"
-    r"|(?:此外|另外|因此|总之|首先|其次|最后|同时|然而|但是|总的来说|综上所述|好的|[您你]好)[，,])",
-    re.IGNORECASE,
-)
-_LINK = re.compile(r"\[([^\]\n]{1,200})\]\([^)\s]{1,500}\)")
-_EMPHASIS = re.compile(r"^```\w*|\*\*|`")
-_SOURCE_LINE = re.compile(r"(?:sources?|references?|来源|出处|参考资料)[:：]", re.IGNORECASE)
-_FIGURE = re.compile(r"\d{2}")
 
 
-def split_claims(answer: str) -> list[str]:
-    """The answer's sentences, less markup, citations, courtesies, lead-ins and refusals.
+def claims_in(answer: str) -> list[Statement]:
+    """The answer's statements, less what only declines, and each once.
 
     A fragment such as "15 days" or "No." is a claim, to be read with the question.
     """
-    claims, framing = [], []
-    for sentence in split_sentences(without_refusal(answer)):
-        text = plain(sentence)
-        if is_courtesy(text):
-            continue
-        if sentence.startswith("#") or _frames(text):
-            framing.append(text)
-        else:
-            claims.append(text)
-    # An answer can't escape the judge by being all heading.
-    return list(dict.fromkeys(claims or framing))
+    claims: dict[str, Statement] = {}
+    declined = False
+    for statement in parse_answer(answer).statements:
+        text = without_refusal(statement.text) if statement.kind == "prose" else statement.text
+        # Advice to ask elsewhere is part of the refusal before it.
+        declined = not text.strip() or (declined and is_referral(text))
+        if not declined:
+            claim = replace(statement, text=text.strip())
+            claims.setdefault(f"{claim.context}{claim.text}", claim)
+    return list(claims.values())
 
 
-def plain(sentence: str) -> str:
-    """Without list marker, markup, citations and words that only link or attribute it."""
-    text = " ".join(sentence.split())
-    if marker := LIST_MARKER.match(text):
-        text = text[marker.end() :]
-    text = _EMPHASIS.sub("", _LINK.sub(r"\1", text))
-    text = _ATTRIBUTION.sub("", _CITATION.sub("", text)).strip()
-    if connective := _CONNECTIVE.match(text):
-        text = text[connective.end() :]
-    return text.strip("| ")
+def split_claims(answer: str) -> list[str]:
+    return [quoted(claim) for claim in claims_in(answer)]
 
 
-def _frames(text: str) -> bool:
-    """A lead-in to a list, a question or a line of sources. One with a figure states something."""
-    if _SOURCE_LINE.match(text):
-        return True
-    return text.endswith((":", "：", "?", "？")) and not _FIGURE.search(text)
+def quoted(claim: Statement) -> str:
+    """The claim as a person is shown it: with its label, unless it is a whole sentence."""
+    is_whole = claim.kind != "prose" or claim.text.endswith((".", "。")) or has_verb(claim.text)
+    if is_whole or not claim.context or points_ahead(claim.context[-1]):
+        return claim.text
+    return f"{claim.context[-1]}: {claim.text}"

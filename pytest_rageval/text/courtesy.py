@@ -17,7 +17,7 @@ _PHRASE = re.compile(
     r"|\b(?:please )?(?:let me know|(?:feel free|do not hesitate|don't hesitate) to (?:ask|let me"
     r"|reach out))\b\D*"
     r"|\bif you (?:have|need) (?:any )?(?:\w+ )?(?:questions|help|assistance|information)"
-    r"(?: or \w+(?: \w+)?)?"
+    r"(?: or [a-z ]{1,40}(?=,))?(?: or \w+(?: \w+)?)?"
     r"|\b(?:is there anything else|would you like|do you want me|can i help|how (?:can|may) i"
     r"|(?:could|can) you (?:please )?(?:clarify|rephrase|provide|tell|specify|give))\b\D*"
     r"|\b(?:but|however|and|again|so|therefore)\b"
@@ -35,7 +35,8 @@ _PHRASE = re.compile(
     r"|buena pregunta|espero que (?:\w+ ){1,3}(?:ayude|útil|ayuda)|bonjour|bien sûr|merci"
     r"|(?:je suis )?désolée?|bonne question|j'espère que cela (?:\w+ )?aide\w*)\b"
     r"|こんにちは|もちろんです|(?:ご質問)?ありがとうございます|申し訳(?:ありません|ございません)が?"
-    r"|すみません|お役に立て\w{0,8}|안녕하세요|물론입니다|감사합니다|죄송(?:합니다|하지만)|도움이 되\w+ 바랍니다"
+    r"|すみません|お役に立て\w{0,8}"
+    r"|안녕하세요|물론입니다|감사합니다|죄송(?:합니다|하지만)|도움이 되\w+ 바랍니다"
     r"|没问题|当然可以|问得好|(?:下面|让)?我来?为[您你](?:解答|介绍|说明)(?:一下)?"
     r"|以上(?:信息|内容)?仅?供[您你]?参考"
     r"|(?:需要|要不要)我\D{0,20}[吗？]|随时(?:告诉|问|联系|咨询)我们?"
@@ -62,7 +63,7 @@ _OPENER = re.compile(
     r"|second|third|next|then|lastly|in addition|in summary|in short|in conclusion|to summari[sz]e"
     r"|so|well|for example|for instance"
     r"|sure|of course|certainly|absolutely|great question|good question)(?:,\s+| ?[—–] ?)"
-    r"|(?:please )?note that "
+    r"|(?:(?:please )?note|keep in mind|it(?:['’]s| is) (?:worth noting|important to note)) that "
     r"|(?:此外|另外|因此|总之|首先|其次|然后|最后|同时|然而|但是|总的来说|综上所述|简单来说|好的|当然"
     r"|[您你]好|请注意|需要注意的是)[，,])+",
     re.IGNORECASE,

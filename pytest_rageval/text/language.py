@@ -1,4 +1,4 @@
-"""Noticing text in a language whose refusals we can't recognise."""
+"""Which language a text is in, and whether we can recognise its refusals."""
 
 import re
 import unicodedata
@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from pytest_rageval.text.normalize import fold
+from pytest_rageval.text.words import is_chinese
 
 # Common words, and above all those that a short refusal is made of.
 _READ = {
@@ -46,6 +47,7 @@ _COMMON_WORDS = {name: frozenset(fold(words).split()) for name, words in (_READ 
 # As the first word of a letter's Unicode name.
 _READ_SCRIPTS = ("LATIN", "CJK", "HIRAGANA", "KATAKANA", "HANGUL", "IDEOGRAPHIC", "MODIFIER")
 _UNREAD_LETTER = re.compile("(?!œ)[ãåìðòõøýþ\\u0100-\\u024f\\u1e00-\\u1eff]")
+_KANA, _HANGUL = re.compile("[ぁ-ヿ]"), re.compile("[가-힣]")
 _WORD = re.compile(r"[^\W\d_]+")
 _ADDRESS = re.compile(r"(?:https?:|www\.|@)\S+")
 # Less could be a symbol, or a name such as "de la Cruz".
@@ -66,6 +68,21 @@ def unread_language(text: str, own: Sequence[str] = ()) -> str | None:
     if language := _unread_in_latin_script(words):
         return None if any(_could_be(wording, language) for wording in own) else language
     return None
+
+
+def main_language(text: str, unless_clear: str = "English") -> str:
+    """A language's name, or a script's. A few words in Latin letters could be in any."""
+    if is_chinese(text):
+        return "Japanese" if _KANA.search(text) else "Korean" if _HANGUL.search(text) else "Chinese"
+    words = _words(text[:_SAMPLE])
+    if script := _unread_script(words):
+        return script
+    hits = _hits(words)
+    likeliest = max(hits, key=hits.__getitem__)
+    accented = sum(not word.isascii() for word in words) if likeliest != "English" else 0
+    if hits[likeliest] + accented >= hits["English"] + _MIN_SIGNS:
+        return likeliest
+    return "English" if hits["English"] >= _MIN_SIGNS else unless_clear
 
 
 def _words(text: str) -> list[str]:

@@ -61,7 +61,9 @@ def split_lines(block: Block) -> tuple[list[Line], list[Span]]:
             line_start = text.rfind("\n", 0, start) + 1
             line = Line(block, block.rank, continues=bool(lines) or not block.opens)
             line.numbered = bool(text[line_start:start].strip())
-            if block.kind == "paragraph" and (bullet := _BULLET.match(bare, start, end - 1)):
+            bullet = _BULLET.match(bare, start, end - 1) if block.kind == "paragraph" else None
+            # Markdown has taken a real list's first "1." already.
+            if bullet and (index or not re.match(r"\d+\. ", bullet[0])):
                 start = bullet.end()
                 if not line.numbered and (line.continues or block.rank % 1 == 0 == index):
                     line.rank, line.continues = block.rank + 0.6, False

@@ -178,10 +178,12 @@ class _Reader:
         )
 
     def _is_footnote(self, text: str) -> bool:
-        return self._excusing and bool(self._found.statements) and not _says_something(text)
+        return (
+            self._excusing and bool(self._found.statements) and not citations.says_something(text)
+        )
 
     def _source(self, sentence: Sentence, entry: str) -> None:
-        if _says_something(entry):
+        if citations.says_something(entry):
             said = citations.without_references(entry)
             self._state(Statement(said, (), sentence.span, sentence.citations))
         else:
@@ -230,17 +232,6 @@ def _labelled(sentence: Sentence, line: Line) -> tuple[str, str]:
 def _core(text: str) -> str:
     """Without the words that only link a sentence to the last, or say where it comes from."""
     return without_opener(citations.without_attribution(without_opener(text)))
-
-
-def _says_something(entry: str) -> bool:
-    """Whether an entry in a list of sources is a statement, and not a document's title."""
-    said = citations.without_references(entry)
-    lower_case = len(re.findall(r"\b[a-z]{2,}\b", said))
-    if said.isascii() and lower_case < len(re.findall(r"\b[A-Z]\w+", said)):
-        return False
-    is_sentence = said == entry.strip() and said.endswith((".", "。")) and lower_case >= 5
-    counted = re.sub(r"\d+(?![\d,.]*(?: [a-z]|[%天元个小周岁人次]))(?<![$€£¥]\d)", "", said)
-    return is_sentence or assertions.states_fact(said if "$" in said else counted)
 
 
 def _cell(markdown: str) -> str:

@@ -74,7 +74,7 @@ def test_manners_and_refusals_are_no_claims(answer):
         ("See [the portal](https://example.com/a).", ["See the portal."]),
         (
             "You get 99 days, as follows:\n- in summer",
-            ["You get 99 days, as follows:", "in summer"],
+            ["You get 99 days", "in summer"],
         ),
         ("# Leave is unlimited", ["Leave is unlimited"]),
         ("Thanks to the merger, pay doubled.", ["Thanks to the merger, pay doubled."]),

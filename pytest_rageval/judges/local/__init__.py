@@ -12,14 +12,15 @@ from pytest_rageval.model import JudgeRecord, Question
 from pytest_rageval.progress import Progress
 
 # Raise it with any change that moves scores: claims, evidence, signals or weights.
-METHOD = 2
+METHOD = 3
 
+_ENTAILMENT = ("model", "english_model")
 _MODEL_FOR = {
-    "faithfulness": ("model",),
-    "context_recall": ("model",),
-    "context_precision": ("model",),
-    "answer_grade": ("model",),
-    "answer_correctness": ("model", "embeddings"),
+    "faithfulness": _ENTAILMENT,
+    "context_recall": _ENTAILMENT,
+    "context_precision": _ENTAILMENT,
+    "answer_grade": _ENTAILMENT,
+    "answer_correctness": (*_ENTAILMENT, "embeddings"),
     "answer_similarity": ("embeddings",),
     "context_relevance": ("reranker",),
     "answer_relevancy": ("reranker", "embeddings"),
@@ -38,6 +39,8 @@ class LocalJudge:
     def identify(self) -> Identity:
         settings = self._settings
         others = {"embeddings": _named(settings.embeddings), "reranker": _named(settings.reranker)}
+        if settings.english_model:
+            others["english_model"] = _named(settings.english_model)
         return Identity(_named(settings.model), {"method": METHOD, **others})
 
     def cannot_score(self, metric: str) -> str | None:
@@ -54,7 +57,7 @@ class LocalJudge:
         from pytest_rageval.judges.local.scoring import Scorer
 
         roles = {role for question in questions for role in _MODEL_FOR.get(question.metric, ())}
-        for name in sorted(getattr(self._settings, role) for role in roles):
+        for name in sorted(filter(None, (getattr(self._settings, role) for role in roles))):
             if model_revision(name) is None and not Path(name).is_absolute():
                 self._progress.note(f"{name} is not on disk yet, and is downloaded when needed")
         scorer = Scorer(self._settings)

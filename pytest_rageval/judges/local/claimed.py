@@ -1,29 +1,29 @@
 """The metrics that rest on checking one text's claims against another text."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from pytest_rageval.errors import JudgeError
 from pytest_rageval.judges.local import questions
 from pytest_rageval.judges.local.evidence import Sources
-from pytest_rageval.judges.local.support import Finding, Read, check, claims_of, score
+from pytest_rageval.judges.local.support import Finding, Read, check, score
 from pytest_rageval.model import Question, Verdict
+from pytest_rageval.text.claims import claims_in, split_claims
 
 # Ragas's weights for facts and for similarity in answer_correctness.
 _FACTS, _SIMILARITY = 0.75, 0.25
 
 
 def faithfulness(question: Question, read: Read) -> Verdict:
-    """Half the mean and half the weakest claim, so that length can't hide one invention."""
-    return _supported(question.answer, question, read, _mean_and_weakest)
+    return _supported(question.answer, question, read)
 
 
 def context_recall(question: Question, read: Read) -> Verdict:
-    return _supported(question.reference, question, read, score)
+    return _supported(question.reference, question, read)
 
 
 def context_precision(question: Question, read: Read) -> Verdict:
     """Average precision, where a passage is useful if it supports a claim of the reference."""
-    if not claims_of(question.reference):
+    if not split_claims(question.reference):
         return Verdict(None, reason="the expected answer states nothing to check")
     useful = [
         rank
@@ -73,24 +73,18 @@ def answer_grade(question: Question, read: Read) -> Verdict:
     return best
 
 
-def _mean_and_weakest(findings: Sequence[Finding]) -> float:
-    return (score(findings) + min(finding.credit for finding in findings)) / 2
-
-
-def _supported(
-    text: str, question: Question, read: Read, total: Callable[[Sequence[Finding]], float]
-) -> Verdict:
+def _supported(text: str, question: Question, read: Read) -> Verdict:
     if not (findings := check(text, question.query, Sources(question.contexts), read)):
         return Verdict(None, reason="the text states nothing to check")
-    return Verdict(total(findings), [finding.as_claim() for finding in findings])
+    return Verdict(score(findings), [finding.as_claim() for finding in findings])
 
 
 def _stated_in(source: str, text: str, query: str, read: Read) -> list[Finding]:
     """The claims of `text`, checked against another answer to the same query."""
-    stated = claims_of(source)
-    said = next((questions.yes_or_no(claim) for claim in claims_of(text)), None)
+    stated = split_claims(source)
+    said = next((questions.yes_or_no(claim) for claim in split_claims(text)), None)
     if said is not None and stated and (opening := questions.opens_with(stated[0])) is not None:
-        return [Finding(text, float(said == opening))]
+        return [Finding(float(said == opening), claim=claims_in(text)[0])]
     if len(stated) == 1 and questions.is_fragment(stated[0]) and said is None:
         stated.append(questions.answered(query, stated[0]))
     return check(text, query, Sources(["\n\n".join(stated)]), read)

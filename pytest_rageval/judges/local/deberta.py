@@ -1,17 +1,21 @@
-"""DeBERTa-v3 on a CPU: the library's float32 arithmetic, less the work that it repeats.
+"""DeBERTa-v3 on a CPU: the library's arithmetic, less the work that it repeats.
 
 The library projects all 512 relative positions again in each layer of each call, and computes
 every token in the last layer although the classifier reads only the first. Here the projections
-are kept, and matrix products go to oneDNN, which is twice as fast as torch's default on AMD.
+are kept, and a large model's matrix products are in 8-bit integers.
 """
 
 import math
-import platform
+from copy import deepcopy
 from typing import Any
 
 import torch
 from torch.nn import functional
 
+from pytest_rageval.judges.local import linear
+
+# A narrower model is fast enough as it is, and then scores the same on every CPU.
+_LARGE = 1024
 _EXPECTED = {
     "model_type": "deberta-v2",
     "relative_attention": True,
@@ -32,74 +36,67 @@ def can_run(model: Any) -> bool:
 
 
 class Deberta:
-    """Classifies one unpadded sequence at a time, so no input can change another's result."""
+    """Classifies one unpadded sequence at a time, so no input can change another's result.
+
+    It keeps its own copy of the layers, so the model, in any precision, can be dropped.
+    """
 
     def __init__(self, model: Any) -> None:
-        self._model = model
-        self._encoder = model.deberta.encoder
-        self._heads = model.config.num_attention_heads
+        model.requires_grad_(False)
+        encoder = model.deberta.encoder
         self._span = model.config.position_buckets
-        self._onednn = _has_onednn()
-        with torch.inference_mode():
-            positions = self._encoder.get_rel_embedding()[: 2 * self._span]
-            self._positions = [
-                (
-                    self._by_head(layer.attention.self.query_proj, positions),
-                    self._by_head(layer.attention.self.key_proj, positions),
-                )
-                for layer in self._encoder.layer
-            ]
+        # The table of words is half of the model, and stays in the precision that it came in.
+        self._words = model.deberta.embeddings.word_embeddings
+        self._embeddings = deepcopy(model.deberta.embeddings, {id(self._words): None}).float()
+        self._head = deepcopy(torch.nn.Sequential(model.pooler, model.classifier)).float()
+        positions = encoder.rel_embeddings.weight[: 2 * self._span].float()
+        if "layer_norm" in encoder.norm_rel_ebd:
+            positions = deepcopy(encoder.LayerNorm).float()(positions)
+        self._layers = [_Layer(layer, model.config, positions) for layer in encoder.layer]
+        steps = torch.empty(1, model.config.max_position_embeddings, 1)
+        self._buckets = (encoder.get_rel_pos(steps)[0] + self._span).clamp(0, 2 * self._span - 1)
 
     def logits(self, inputs: Any) -> Any:
-        hidden = self._model.deberta.embeddings(inputs["input_ids"], inputs.get("token_type_ids"))
-        buckets = self._encoder.get_rel_pos(hidden)[0]
-        buckets = (buckets + self._span).clamp(0, 2 * self._span - 1)
+        words = self._words(inputs["input_ids"]).float()
+        hidden = self._embeddings(None, inputs.get("token_type_ids"), inputs_embeds=words)[0]
+        buckets = self._buckets[: len(hidden), : len(hidden)]
         # A short input reaches only the middle of the table of positions.
         reached = slice(int(buckets.min()), int(buckets.max()) + 1)
-        buckets = (buckets - reached.start).expand(self._heads, -1, -1)
-        hidden = hidden[0]
-        for layer, (queries, keys) in zip(self._encoder.layer, self._positions, strict=True):
-            wanted = hidden[:1] if layer is self._encoder.layer[-1] else hidden
-            mixed = self._attend(
-                layer.attention.self, wanted, hidden, queries[:, reached], keys[:, reached], buckets
-            )
-            output = layer.attention.output
-            hidden = output.LayerNorm(self._linear(output.dense, mixed).add_(wanted))
-            inner = functional.gelu(self._linear(layer.intermediate.dense, hidden))
-            hidden = layer.output.LayerNorm(self._linear(layer.output.dense, inner).add_(hidden))
-        return self._model.classifier(self._model.pooler(hidden[None]))
+        buckets = buckets - reached.start
+        for layer in self._layers:
+            wanted = hidden[:1] if layer is self._layers[-1] else hidden
+            hidden = layer(wanted, hidden, reached, buckets)
+        return self._head(hidden[None])
 
-    def _attend(
-        self, attention: Any, wanted: Any, hidden: Any, queries: Any, keys: Any, buckets: Any
-    ) -> Any:
-        query = self._by_head(attention.query_proj, wanted)
-        key = self._by_head(attention.key_proj, hidden)
-        buckets = buckets[:, : len(wanted)]
+
+class _Layer:
+    def __init__(self, layer: Any, config: Any, positions: Any) -> None:
+        prepare = linear.rounded if config.hidden_size >= _LARGE else linear.exact
+        attention = layer.attention.self
+        self._heads = config.num_attention_heads
+        self._query, self._key = prepare(attention.query_proj), prepare(attention.key_proj)
+        self._value, self._mix = (
+            prepare(attention.value_proj),
+            prepare(layer.attention.output.dense),
+        )
+        self._widen, self._narrow = prepare(layer.intermediate.dense), prepare(layer.output.dense)
+        self._after_attention = deepcopy(layer.attention.output.LayerNorm).float()
+        self._after_output = deepcopy(layer.output.LayerNorm).float()
+        self._position_queries, self._position_keys = (
+            self._by_head(linear.exact(projection)(positions)).contiguous()
+            for projection in (attention.query_proj, attention.key_proj)
+        )
+
+    def __call__(self, wanted: Any, hidden: Any, reached: slice, buckets: Any) -> Any:
+        query, key = self._by_head(self._query(wanted)), self._by_head(self._key(hidden))
+        buckets = buckets[: len(wanted)].expand(self._heads, -1, -1)
         scores = query @ key.mT
-        scores += (query @ keys.mT).gather(2, buckets)
-        scores += (key @ queries.mT).gather(2, buckets.mT).mT
+        scores += (query @ self._position_keys[:, reached].mT).gather(2, buckets)
+        scores += (key @ self._position_queries[:, reached].mT).gather(2, buckets.mT).mT
         weights = scores.div_(math.sqrt(3 * query.shape[-1])).softmax(-1)
-        return (weights @ self._by_head(attention.value_proj, hidden)).transpose(0, 1).flatten(1)
+        mixed = (weights @ self._by_head(self._value(hidden))).transpose(0, 1).flatten(1)
+        hidden = self._after_attention(self._mix(mixed).add_(wanted))
+        return self._after_output(self._narrow(functional.gelu(self._widen(hidden))).add_(hidden))
 
-    def _by_head(self, linear: Any, rows: Any) -> Any:
-        return self._linear(linear, rows).view(len(rows), self._heads, -1).transpose(0, 1)
-
-    def _linear(self, linear: Any, rows: Any) -> Any:
-        if self._onednn:
-            return _onednn_linear(rows, linear.weight, linear.bias)
-        return linear(rows)
-
-
-def _onednn_linear(rows: Any, weight: Any, bias: Any) -> Any:
-    return torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")
-
-
-def _has_onednn() -> bool:
-    """The operator is private to torch, so it is tried before it is trusted."""
-    if platform.machine().lower() not in ("x86_64", "amd64"):
-        return False
-    try:
-        result = _onednn_linear(torch.ones(2, 3), torch.ones(4, 3), torch.ones(4))
-    except (AttributeError, RuntimeError, TypeError):
-        return False
-    return bool(result.equal(torch.full((2, 4), 4.0)))
+    def _by_head(self, rows: Any) -> Any:
+        return rows.view(len(rows), self._heads, -1).transpose(0, 1)

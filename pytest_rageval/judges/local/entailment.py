@@ -1,10 +1,13 @@
 """Asking an entailment model about one premise and one hypothesis."""
 
-from functools import cached_property, lru_cache
+from collections.abc import Callable
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
+from pytest_rageval.config.local_judge import LocalJudgeConfig
 from pytest_rageval.errors import JudgeError, usage_error
-from pytest_rageval.judges.models import load_cross_encoder
+from pytest_rageval.judges.models import load_classifier
+from pytest_rageval.text.language import main_language
 
 _MAX_TOKENS = 512
 _MIN_PREMISE_TOKENS = 32
@@ -16,55 +19,65 @@ class Reading(NamedTuple):
 
     entailed: float
     contradicted: float
+    # The two models' probabilities don't mean the same, so each has weights of its own.
+    by_english_model: bool
+
+
+class _Classifier(NamedTuple):
+    tokenizer: Any
+    logits: Callable[[Any], Any]
+    # Where each stands among the outputs: models differ.
+    entailment: int
+    contradiction: int | None
 
 
 class Entailment:
-    """The model is loaded by the first question that needs it."""
+    """A model is loaded by the first question that needs it."""
 
-    def __init__(self, name: str, device: str | None) -> None:
-        self._name = name
-        self._device = device
+    def __init__(self, settings: LocalJudgeConfig) -> None:
+        self._settings = settings
         # Metrics share pairs: context_recall and context_precision check the same claims.
         self.read = lru_cache(_READINGS_KEPT)(self._read)
 
     def _read(self, premise: str, hypothesis: str) -> Reading:
-        import torch
+        settings = self._settings
+        is_english = main_language(premise) == main_language(hypothesis) == "English"
+        english = settings.english_model if is_english else None
+        chances = classify(english or settings.model, settings.device, premise, hypothesis)
+        return Reading(*chances, by_english_model=bool(english))
 
-        tokenizer = self._encoder.tokenizer
-        inputs = tokenizer(premise, hypothesis, return_tensors="pt", verbose=False)
-        if inputs["input_ids"].shape[1] > min(tokenizer.model_max_length, _MAX_TOKENS):
-            if len(tokenizer(premise, verbose=False)["input_ids"]) <= _MIN_PREMISE_TOKENS:
-                raise JudgeError(f"a claim is too long for {self._name} to read")
-            # Two overlapping parts, rather than a cut.
-            part = len(premise) * 3 // 5
-            return max(
-                self.read(premise[:part], hypothesis), self.read(premise[-part:], hypothesis)
-            )
-        entailed, contradicted = self._labels
-        with torch.inference_mode():
-            chances = self._classify(inputs)[0].softmax(-1).tolist()
-        return Reading(chances[entailed], 0.0 if contradicted is None else chances[contradicted])
 
-    @cached_property
-    def _encoder(self) -> Any:
-        return load_cross_encoder(self._name, self._device)
+def classify(name: str, device: str | None, premise: str, hypothesis: str) -> tuple[float, float]:
+    """The chances of entailment and of contradiction."""
+    import torch
 
-    @cached_property
-    def _classify(self) -> Any:
-        from pytest_rageval.judges.local import deberta
+    tokenizer, logits, entailment, contradiction = _classifier(name, device)
+    inputs = tokenizer(premise, hypothesis, return_tensors="pt", verbose=False)
+    if inputs["input_ids"].shape[1] > min(tokenizer.model_max_length, _MAX_TOKENS):
+        if len(tokenizer(premise, verbose=False)["input_ids"]) <= _MIN_PREMISE_TOKENS:
+            raise JudgeError(f"a claim is too long for {name} to read")
+        # Two overlapping parts, rather than a cut.
+        size = len(premise) * 3 // 5
+        return max(classify(name, device, p, hypothesis) for p in (premise[:size], premise[-size:]))
+    with torch.inference_mode():
+        chances = logits(inputs)[0].softmax(-1).tolist()
+    return chances[entailment], 0.0 if contradiction is None else chances[contradiction]
 
-        model = self._encoder.model.eval()
-        if deberta.can_run(model):
-            return deberta.Deberta(model).logits
-        return lambda inputs: model(**inputs.to(model.device)).logits
 
-    @cached_property
-    def _labels(self) -> tuple[int, int | None]:
-        """Where entailment and contradiction stand among the outputs: models differ."""
-        names = {name.lower(): index for index, name in self._encoder.model.config.id2label.items()}
-        if "entailment" not in names:
-            raise usage_error(
-                f"{self._name} is not an entailment model: its labels are {', '.join(names)}",
-                "Name a model with the label `entailment`, or leave `model` out.",
-            )
-        return names["entailment"], names.get("contradiction")
+@cache
+def _classifier(name: str, device: str | None) -> _Classifier:
+    from pytest_rageval.judges.local import deberta
+
+    tokenizer, model = load_classifier(name, device)
+    labels = {label.lower(): index for index, label in model.config.id2label.items()}
+    if "entailment" not in labels:
+        raise usage_error(
+            f"{name} is not an entailment model: its labels are {', '.join(labels)}",
+            "Name a model with the label `entailment`, or leave it out.",
+        )
+    logits = deberta.Deberta(model).logits if deberta.can_run(model) else _as_it_is(model.float())
+    return _Classifier(tokenizer, logits, labels["entailment"], labels.get("contradiction"))
+
+
+def _as_it_is(model: Any) -> Callable[[Any], Any]:
+    return lambda inputs: model(**inputs.to(model.device)).logits

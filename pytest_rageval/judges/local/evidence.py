@@ -6,12 +6,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from pytest_rageval.text.claims import plain
+from pytest_rageval.text.answer import parse_answer
+from pytest_rageval.text.language import main_language
 from pytest_rageval.text.normalize import squash
 from pytest_rageval.text.sentences import split_sentences
-from pytest_rageval.text.words import Word, content, is_chinese, pieces, size, words
+from pytest_rageval.text.words import Word, content, pieces, size, words
 
 EVIDENCE_TOKENS = 130
+_WIDE_TOKENS = 250
+_REACH = 3
 _SENTENCE_TOKENS = 160
 _MAX_SENTENCES = 5
 # A further sentence has to bring this share of the claim's terms.
@@ -59,20 +62,26 @@ class Sources:
 
     def __init__(self, passages: Sequence[str]) -> None:
         self.passages = passages
-        self.chinese = [is_chinese(passage) for passage in passages]
+        self.text = "\n".join(passages)
+        self.languages = [main_language(passage) for passage in passages]
         self.sentences = [
             Sentence(text, index, found, frozenset(terms(found)))
             for index, passage in enumerate(passages)
-            for sentence in split_sentences(passage)
+            for sentence in split_sentences(_rows_spelled_out(passage))
             for text in pieces(" ".join(sentence.split()), _SENTENCE_TOKENS)
             if (found := words(text))
         ]
         self.counts = Counter(term for sentence in self.sentences for term in sentence.terms)
-        self._by_spelling = {_spelling(s.text): s for s in reversed(self.sentences)}
+        self._passage_of = {
+            _spelling(": ".join([*label, statement.text])): index
+            for index, passage in reversed(list(enumerate(passages)))
+            for statement in parse_answer(passage).statements
+            for label in ((), statement.context[-1:])
+        }
 
-    def verbatim(self, claim: str) -> Sentence | None:
-        """The sentence that the claim repeats whole. A part could have lost its "not" or "if"."""
-        return self._by_spelling.get(_spelling(claim))
+    def verbatim(self, claim: str) -> int | None:
+        """The passage with a sentence that the claim repeats whole: a part may lack its "not"."""
+        return self._passage_of.get(_spelling(claim))
 
     def evidence(self, claim: Sequence[Word], question: Sequence[Word]) -> Evidence:
         """The sentences that together cover most of the claim, then their neighbours."""
@@ -104,6 +113,28 @@ class Sources:
                 room -= size(neighbour.text)
         return Evidence([self.sentences[index] for index in sorted(chosen)], closest)
 
+    def surroundings(self, evidence: Evidence, claim: Sequence[Word]) -> Evidence:
+        """The evidence, and as much around it and about the claim as the model reads well."""
+        wanted = self._weights(claim, 1.0)
+        gains = [math.fsum(wanted[t] for t in s.terms & wanted.keys()) for s in self.sentences]
+
+        def nearness(index: int) -> float:
+            around = range(max(index - _REACH, 0), min(index + _REACH + 1, len(gains)))
+            passage = self.sentences[index].passage
+            return math.fsum(
+                gains[n] / (1 + abs(n - index))
+                for n in around
+                if self.sentences[n].passage == passage
+            )
+
+        chosen = {n for n, sentence in enumerate(self.sentences) if sentence in evidence.sentences}
+        room = _WIDE_TOKENS - size(evidence.text)
+        for index in sorted(set(range(len(gains))) - chosen, key=lambda n: (-nearness(n), n)):
+            if size(self.sentences[index].text) <= room:
+                chosen.add(index)
+                room -= size(self.sentences[index].text)
+        return Evidence([self.sentences[index] for index in sorted(chosen)], evidence.closest)
+
     def _weights(self, sequence: Sequence[Word], factor: float) -> dict[Term, float]:
         """A term that few sentences hold points at them more surely. A pair counts half."""
         return {
@@ -114,8 +145,16 @@ class Sources:
         }
 
 
+def _rows_spelled_out(passage: str) -> str:
+    """A table's row means little without its headers."""
+    for row in reversed(parse_answer(passage).statements):
+        if row.kind == "row":
+            passage = f"{passage[: row.span[0]]}\n{row.text}.\n{passage[row.span[1] :]}"
+    return passage
+
+
 def _spelling(sentence: str) -> str:
-    return squash(plain(sentence)).rstrip(".!;")
+    return squash(sentence).rstrip(".!;")
 
 
 def _closed(sentence: str) -> str:

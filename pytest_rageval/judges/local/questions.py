@@ -47,12 +47,10 @@ def asks_amount(question: str) -> bool:
     return bool(_ASKS_AMOUNT.search(question))
 
 
-def as_field(claim: str) -> tuple[str, str] | None:
-    """The name and the value in a line such as "notice_days: 30"."""
-    match = _FIELD.fullmatch(claim)
-    if match and (is_fragment(match[2]) or re.fullmatch(r"[a-z][\w.]*", match[1])):
-        return re.sub(r"[_.]|(?<=[a-z])(?=[A-Z])", " ", match[1]), match[2]
-    return None
+def is_field(line: str) -> bool:
+    """Such as "notice_days: 30"."""
+    match = _FIELD.fullmatch(line)
+    return bool(match and (is_fragment(match[2]) or re.fullmatch(r"[a-z][\w.]*", match[1])))
 
 
 def affirmed(question: str) -> str:

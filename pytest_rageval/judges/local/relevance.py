@@ -8,6 +8,7 @@ from pytest_rageval.judges.local import questions
 from pytest_rageval.judges.local.signals import chance
 from pytest_rageval.judges.models import load_cross_encoder, load_embedder
 from pytest_rageval.model import Question, Verdict
+from pytest_rageval.text.answer import parse_answer
 from pytest_rageval.text.words import pieces
 
 _QUERY_TOKENS = 80
@@ -31,21 +32,28 @@ def context_relevance(question: Question, settings: LocalJudgeConfig) -> Verdict
 
 
 def answer_relevancy(question: Question, settings: LocalJudgeConfig) -> Verdict:
-    lines = question.answer.strip().splitlines()
-    if all(questions.is_fragment(line) or questions.as_field(line) for line in lines):
+    answer = parse_answer(question.answer).plain or question.answer
+    lines = answer.strip().splitlines()
+    if all(questions.is_fragment(line) or questions.is_field(line) for line in lines):
         if questions.asks_amount(question.query) and questions.yes_or_no(lines[0]) is not None:
             return Verdict(0.0, reason="the question asks for an amount")
-        if len(lines) == 1 or all(map(questions.as_field, lines)):
+        if len(lines) == 1 or all(map(questions.is_field, lines)):
             return Verdict(1.0, reason="too short to have a topic of its own")
     best = max(
-        chance("relevant_answer", answer_signals(query, question.answer, settings))
+        chance("relevant_answer", answer_signals(query, answer, settings))
         for query in _asked(question)
     )
     return Verdict(best, reason="" if best >= 0.5 else "the answer is about something else")
 
 
 def answer_similarity(question: Question, settings: LocalJudgeConfig) -> Verdict:
-    return Verdict(similarity(question.answer, question.reference, settings))
+    return Verdict(same_meaning(question, settings))
+
+
+def same_meaning(question: Question, settings: LocalJudgeConfig) -> float:
+    """How alike the answer and the expected one are, whatever their markup."""
+    answer, expected = (parse_answer(t).plain or t for t in (question.answer, question.reference))
+    return similarity(answer, expected, settings)
 
 
 def context_signals(query: str, text: str, settings: LocalJudgeConfig) -> dict[str, float]:

@@ -23,7 +23,7 @@ _DIGITS = 3
 class Scorer:
     def __init__(self, settings: LocalJudgeConfig) -> None:
         self._settings = settings
-        self._read = Entailment(settings.model, settings.device).read
+        self._read = Entailment(settings).read
 
     def verdict(self, question: Question) -> Verdict:
         if question.metric in _BY_ENTAILMENT:
@@ -31,7 +31,7 @@ class Scorer:
         elif question.metric in _BY_RELEVANCE:
             verdict = _BY_RELEVANCE[question.metric](question, self._settings)
         else:
-            similarity = relevance.similarity(question.answer, question.reference, self._settings)
+            similarity = relevance.same_meaning(question, self._settings)
             verdict = claimed.answer_correctness(question, self._read, similarity)
         if verdict.value is not None:
             verdict.value = round(verdict.value, _DIGITS)

@@ -1,42 +1,54 @@
 """How well passages support each claim of a text."""
 
+import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from pytest_rageval.judges.local import questions
+from pytest_rageval.judges.local import questions, wording
 from pytest_rageval.judges.local.entailment import Reading
 from pytest_rageval.judges.local.evidence import EVIDENCE_TOKENS, Sources
 from pytest_rageval.judges.local.signals import (
-    Signals,
+    NO_SUPPORT,
     chance,
+    doubt,
     fragment_signals,
     logistic,
+    model_signals,
     sentence_signals,
 )
 from pytest_rageval.model import Claim
-from pytest_rageval.text.claims import split_claims
+from pytest_rageval.text.claims import claims_in, quoted
+from pytest_rageval.text.language import main_language
+from pytest_rageval.text.outline import Statement
+from pytest_rageval.text.quantities import unmatched_numbers
 from pytest_rageval.text.words import content, is_chinese, pieces, size, words
 
-CLAIM_TOKENS = 120
 # A claim earns nothing below the first chance of being supported, and full credit above the second.
 _NO_CREDIT, _FULL_CREDIT = 0.1, 0.9
 # A short claim in other words shares little with its source. There, a model this sure is believed.
 _SHORT_TOKENS = 22
 _SURE_LOGIT = 3.5
-_NO_SUPPORT = "no passage says this"
+_CERTAIN = Reading(1.0, 0.0, by_english_model=False)
+_NO_CLAIM = Statement("", (), (0, 0))
+_FIELD_NAME = re.compile(r"[a-z][\w.-]*", re.ASCII)
 
+# From a premise and a hypothesis.
 Read = Callable[[str, str], Reading]
 
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    text: str
     # The chance that the claim is supported.
     chance: float
-    doubt: str = _NO_SUPPORT
+    doubt: str = NO_SUPPORT
     passage: int | None = None
     # What the weights were applied to; None where they were not needed.
-    signals: Signals | None = None
+    signals: dict[str, float] | None = None
+    claim: Statement = _NO_CLAIM
+
+    @property
+    def text(self) -> str:
+        return quoted(self.claim)
 
     @property
     def supported(self) -> bool:
@@ -56,105 +68,130 @@ def score(findings: Sequence[Finding]) -> float:
     return sum(finding.credit for finding in findings) / len(findings)
 
 
-def claims_of(text: str) -> list[str]:
-    return [piece for claim in split_claims(text) for piece in pieces(claim, CLAIM_TOKENS)]
-
-
 def check(text: str, question: str, sources: Sources, read: Read) -> list[Finding]:
-    claims = claims_of(text)
+    claims = claims_in(text)
     # In "No. Parking is for visitors.", the sentence says what the "No." means.
-    claims = [claim for claim in claims if questions.yes_or_no(claim) is None] or claims
-    question = pieces(question, CLAIM_TOKENS)[-1]
-    return [
-        _check_claim(claim, question, sources, read, direct=not index)
-        for index, claim in enumerate(claims)
-    ]
+    claims = [c for c in claims if c.context or questions.yes_or_no(c.text) is None] or claims
+    question = pieces(question, wording.CLAIM_TOKENS)[-1]
+    checker = _Checker(question, sources, read, main_language(" ".join(c.text for c in claims)))
+    findings = []
+    direct = True
+    for claim in claims:
+        # Bare values that open an answer are read with the question.
+        direct = direct and claim.kind == "prose" and questions.is_fragment(claim.text)
+        findings.append(replace(checker.claim(claim, direct and not claim.context), claim=claim))
+    return findings
 
 
-def _check_claim(claim: str, question: str, sources: Sources, read: Read, direct: bool) -> Finding:
-    if not sources.sentences:
-        return Finding(claim, 0.0)
-    if (said_yes := questions.yes_or_no(claim)) is not None:
-        return _yes_or_no(claim, said_yes, question, sources, read)
-    if field := questions.as_field(claim):
-        statement = "{} is {}.".format(*field)
-        finding = _field(claim, statement, field[1], question, sources, read)
-    elif direct and questions.is_fragment(claim):
-        statement = questions.answered(question, claim)
-        finding = _fragment(claim, statement, question, sources, read)
-    else:
-        statement = claim
-        finding = _sentence(claim, question, sources, read)
-    if finding.credit == 1:
-        return finding
-    return max(finding, _translated(claim, statement, sources, read), key=lambda f: f.chance)
+@dataclass(frozen=True, slots=True)
+class _Checker:
+    question: str
+    sources: Sources
+    read: Read
+    language: str
+
+    def claim(self, claim: Statement, direct: bool) -> Finding:
+        if not self.sources.sentences:
+            return Finding(0.0)
+        if not claim.context and (said_yes := questions.yes_or_no(claim.text)) is not None:
+            return self._yes_or_no(said_yes)
+        whole = (
+            claim.text
+            if wording.stands_alone(claim)
+            else ": ".join([*claim.context[-1:], claim.text])
+        )
+        if (passage := self.sources.verbatim(whole)) is not None:
+            return Finding(1.0, passage=passage)
+        if claim.kind == "code":
+            return _weakest([self._code(line) for line in wording.code_lines(claim.text)])
+        if direct:
+            statement = questions.answered(self.question, claim.text)
+            return self._or_translated(self._fragment(claim.text, statement), statement)
+        is_field = claim.context and _FIELD_NAME.fullmatch(claim.context[-1])
+        if is_field and questions.is_fragment(claim.text) and (found := self._field(claim)):
+            return found
+        parts = wording.hypotheses(claim, self.sources.counts)
+        return _weakest([self._or_translated(self._sentence(part), part) for part in parts])
+
+    def _sentence(self, claim: str) -> Finding:
+        stated = words(claim)
+        evidence = self.sources.evidence(stated, words(self.question))
+        signals, suspect = sentence_signals(claim, self.question, self.sources, evidence)
+        reading = self.read(evidence.text, claim)
+        # Words in common can miss the sentence that matters. Where only the model stands in the
+        # way, it gets to read more.
+        hoped = _CERTAIN._replace(by_english_model=reading.by_english_model)
+        if reading.entailed < 0.5 <= _chance(claim, signals, hoped):
+            wider = self.sources.surroundings(evidence, stated)
+            reading = max(reading, self.read(wider.text, claim))
+        return Finding(
+            _chance(claim, signals, reading),
+            suspect or doubt(reading),
+            evidence.passage_about(stated),
+            signals | model_signals(reading),
+        )
+
+    def _fragment(self, claim: str, statement: str) -> Finding:
+        stated, asked = words(claim), words(self.question)
+        evidence = self.sources.evidence(stated, asked)
+        reading = self.read(evidence.text, statement)
+        signals, suspect = fragment_signals(claim, self.question, evidence)
+        signals |= model_signals(reading)
+        passage = evidence.passage_about([*stated, *asked])
+        return Finding(chance("fragment", signals), suspect or doubt(reading), passage, signals)
+
+    def _field(self, claim: Statement) -> Finding | None:
+        """A field's name is the programmer's word, not the passage's, so its value is enough."""
+        stated = words(claim.text)
+        evidence = self.sources.evidence(stated, words(f"{claim.context[-1]} {self.question}"))
+        if absent := unmatched_numbers(claim.text, evidence.text):
+            return Finding(0.0, f'no passage has "{absent[0]}"')
+        if (stems := set(content(stated))) and stems <= set(content(evidence.words)):
+            return Finding(1.0, passage=evidence.closest.passage)
+        return None
+
+    def _code(self, line: str) -> Finding:
+        holding = (
+            n for n, text in enumerate(self.sources.passages) if wording.has_code(text, line)
+        )
+        if (passage := next(holding, None)) is not None:
+            return Finding(1.0, passage=passage)
+        return self._sentence(pieces(line, wording.CLAIM_TOKENS)[0])
+
+    def _yes_or_no(self, said_yes: bool) -> Finding:
+        asked = words(self.question)
+        evidence = self.sources.evidence(asked, ())
+        reading = self.read(evidence.text, questions.affirmed(self.question))
+        agrees, disagrees = reading[:2][:: 1 if said_yes else -1]
+        why = "the passage says the opposite" if disagrees > 0.5 else NO_SUPPORT
+        return Finding(agrees, why, evidence.passage_about(asked))
+
+    def _or_translated(self, best: Finding, claim: str) -> Finding:
+        """A passage in another language shares no words with the claim: the model reads it all."""
+        language = main_language(claim, unless_clear=self.language)
+        for index, passage in enumerate(self.sources.passages):
+            if self.sources.languages[index] == language:
+                continue
+            if unmatched_numbers(claim, f"{passage}\n{self.question}"):
+                continue
+            for window in pieces(passage, EVIDENCE_TOKENS):
+                if (
+                    best.credit < 1
+                    and (entailed := self.read(window, claim).entailed) > best.chance
+                ):
+                    best = Finding(entailed, passage=index)
+        return best
 
 
-def _sentence(claim: str, question: str, sources: Sources, read: Read) -> Finding:
-    stated, asked = words(claim), words(question)
-    if copied := sources.verbatim(claim):
-        return Finding(claim, 1.0, passage=copied.passage)
-    evidence = sources.evidence(stated, asked)
-    signals = sentence_signals(stated, asked, sources, evidence, read(evidence.text, claim))
-    grounded = chance("chinese" if is_chinese(claim) else "english", signals.values)
-    if (
-        size(claim) <= _SHORT_TOKENS
-        and not signals.values["new_number"] + signals.values["new_name"]
-    ):
-        grounded = max(grounded, logistic(signals.values["entailed"] - _SURE_LOGIT))
-    supported = min(grounded, chance("unchanged", signals.values))
-    passage = evidence.passage_about(stated)
-    return Finding(claim, supported, signals.doubt, passage, signals)
+def _chance(claim: str, signals: dict[str, float], reading: Reading) -> float:
+    """That nothing was added to what the passages say, and that nothing was changed."""
+    signals = signals | model_signals(reading)
+    other = "chinese" if is_chinese(claim) else "other"
+    grounded = chance("english" if reading.by_english_model else other, signals)
+    if size(claim) <= _SHORT_TOKENS and not signals["new_number"] + signals["new_name"]:
+        grounded = max(grounded, logistic(signals["entailed"] - _SURE_LOGIT))
+    return min(grounded, chance("unchanged", signals))
 
 
-def _fragment(claim: str, statement: str, question: str, sources: Sources, read: Read) -> Finding:
-    stated, asked = words(claim), words(question)
-    if (copied := sources.verbatim(claim)) is not None:
-        return Finding(claim, 1.0, passage=copied.passage)
-    evidence = sources.evidence(stated, asked)
-    signals = fragment_signals(stated, asked, evidence, read(evidence.text, statement))
-    passage = evidence.passage_about([*stated, *asked])
-    return Finding(claim, chance("fragment", signals.values), signals.doubt, passage, signals)
-
-
-def _field(
-    claim: str, statement: str, value: str, question: str, sources: Sources, read: Read
-) -> Finding:
-    """A field's name is the programmer's word, not the passage's, so only its value is sought."""
-    stated = words(value)
-    evidence = sources.evidence(stated, words(f"{claim} {question}"))
-    if (stems := set(content(stated))) and stems <= set(content(evidence.words)):
-        return Finding(claim, 1.0, passage=evidence.closest.passage)
-    if number := _absent_number(value, evidence.text):
-        return Finding(claim, 0.0, f'no passage has "{number}"')
-    entailed = read(evidence.text, statement).entailed
-    return Finding(claim, entailed, passage=evidence.passage_about(words(claim)))
-
-
-def _yes_or_no(claim: str, said_yes: bool, question: str, sources: Sources, read: Read) -> Finding:
-    asked = words(question)
-    evidence = sources.evidence(asked, ())
-    agrees, disagrees = read(evidence.text, questions.affirmed(question))[:: 1 if said_yes else -1]
-    doubt = "the passage says the opposite" if disagrees > 0.5 else _NO_SUPPORT
-    return Finding(claim, agrees, doubt, evidence.passage_about(asked))
-
-
-def _translated(claim: str, statement: str, sources: Sources, read: Read) -> Finding:
-    """A passage in the other language shares no words with the claim: the model reads all of it."""
-    best = Finding(claim, 0.0)
-    chinese = is_chinese(statement)
-    for index, passage in enumerate(sources.passages):
-        if sources.chinese[index] == chinese or _absent_number(claim, passage):
-            continue
-        for window in pieces(passage, EVIDENCE_TOKENS):
-            if (entailed := read(window, statement).entailed) > best.chance:
-                best = Finding(claim, entailed, passage=index)
-            if best.credit == 1:
-                return best
-    return best
-
-
-def _absent_number(claim: str, text: str) -> str:
-    found = {word.stem for word in words(text)}
-    numbers = (word for word in words(claim) if word.kind == "number")
-    return next((word.text for word in numbers if word.stem not in found), "")
+def _weakest(findings: list[Finding]) -> Finding:
+    return min(findings, key=lambda finding: finding.chance, default=Finding(1.0))

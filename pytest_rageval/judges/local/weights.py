@@ -1,20 +1,19 @@
 """Written by benchmarks/judge_fit.py: logistic weights, by signal."""
 
 WEIGHTS: dict[str, dict[str, float]] = {
+    "other": {"bias": 1.0, "entailed": 0.25, "new_words": -1.2},
     "english": {
-        "bias": 0.49,
+        "bias": 2.0,
         "entailed": 0.22,
-        "words_found": 1.18,
         "pairs_found": 1.11,
         "new_words": -0.78,
         "copied": 0.34,
         "new_number": -1.84,
     },
     "chinese": {
-        "bias": -7.35,
+        "bias": -6.6,
         "entailed": 0.23,
         "contradicted": -0.21,
-        "words_found": 0.74,
         "pairs_found": 5.5,
         "new_words": -0.19,
         "copied": 4.52,
