@@ -2,14 +2,20 @@
 
 import json
 import zlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from random import Random
 
 from pytest_rageval.text.corrupt import corruptions, names_in
 from pytest_rageval.text.sentences import split_sentences
 
-LABELLED = ("ragtruth-qa", "mtrag", "citecheck-zh")
+# Spread in style, from terse prose to reports with headings, and in quality.
+GENERATORS = (
+    *("Qwen2.5-0.5B-Instruct", "Llama-3.2-1B-Instruct", "Qwen2.5-1.5B-Instruct"),
+    *("AI21-Jamba-mini-1.6", "Qwen2.5-72B-Instruct", "Llama-3.1-8B-Instruct"),
+    *("o4-mini-low-2025-04-16", "gpt-4o-mini-2024-07-18", "claude-sonnet-4-20250514"),
+    *("o3-high-2025-04-16", "r1-0528", "gemini-2.5-pro"),
+)
 ORIGINALS = 100
 TOPICAL = 50
 
@@ -26,6 +32,7 @@ class Row:
     source: str
     kind: str = "original"
     meta: dict = field(default_factory=dict)
+    accepted: list[str] = field(default_factory=list)
 
     @property
     def held_out(self) -> bool:
@@ -49,6 +56,28 @@ def labelled(data: Path, name: str) -> list[Row]:
             meta=row.get("meta", {}),
         )
         for row in read(data / "labelled" / f"{name}.jsonl")
+    ]
+
+
+def generated(data: Path) -> list[Row]:
+    """The answers of GENERATORS, each with its generator as its kind."""
+    rows = (replace(row, kind=row.meta["generator"]) for row in labelled(data, "generators-qa"))
+    return [row for row in rows if row.kind in GENERATORS]
+
+
+def graded(data: Path) -> list[Row]:
+    """Answers with no passages, where `faithful` says whether they are correct."""
+    return [
+        Row(
+            row["id"],
+            row["query"],
+            [],
+            row["answer"],
+            bool(row["labels"]["correct"]),
+            str(row["meta"]["source"]),
+            accepted=row["accepted_answers"],
+        )
+        for row in read(data / "labelled" / "correctness.jsonl")
     ]
 
 

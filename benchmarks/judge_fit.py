@@ -27,19 +27,21 @@ SETTINGS = LocalJudgeConfig(kind="local", device="cpu")
 LIGHT = LocalJudgeConfig(kind="local", device="cpu", english_model=None)
 MODEL = ["entailed", "contradicted"]
 SIGNALS = {
-    "english": [*MODEL, "new_words", "pairs_found", "new_number"],
-    "other": ["entailed", "new_words", "pairs_found", "new_number"],
-    "chinese": [*MODEL, "pairs_found", "copied", "new_number"],
+    "english": [*MODEL, "new_words", "pairs_found"],
+    "other": ["entailed", "new_words", "pairs_found"],
+    "chinese": [*MODEL, "new_words", "pairs_found", "copied"],
     "unchanged": [
-        *(*MODEL, "copied", "new_number", "new_name"),
-        *("other_number", "other_name", "negation", "swapped", "one_change", "new_denial"),
+        *(*MODEL, "new_name"),
+        *("other_number", "other_name", "negation", "new_denial"),
     ],
-    "fragment": ["entailed", "words_near", "question_near", "new_number"],
+    "fragment": ["entailed", "words_near", "question_near"],
     "relevant_answer": ["reranked", "similarity"],
     "relevant_context": ["reranked"],
 }
 # Added to the bias. Most claims are true, so equal classes would raise too many false alarms.
-LENIENCY = {"english": 1.0, "other": 1.0, "fragment": 0.7, "relevant_answer": 0.7}
+LENIENCY = {"english": 1.5, "other": 1.4, "chinese": 0.3, "fragment": 0.7, "relevant_answer": 0.7}
+# The English model sees more contradictions than there are.
+ENGLISH_LENIENCY = 0.8
 # Multiplies all weights. These are nearly yes or no: what probably passes should lose no credit.
 SHARPNESS = {"unchanged": 2.5, "fragment": 2.5}
 # The inverse of the L2 penalty.
@@ -78,6 +80,8 @@ def fit(name: str, found: list[Example]) -> dict[str, float]:
     print(f"{name}: {len(found)} claims, {sum(label for _, label in found)} supported")
     fitted = {"bias": model.intercept_[0] + LENIENCY.get(name, 0)}
     fitted |= dict(zip(SIGNALS[name], model.coef_[0], strict=True))
+    if name == "unchanged":
+        fitted["by_english_model"] = ENGLISH_LENIENCY
     return {
         signal: round(float(weight) * SHARPNESS.get(name, 1), 2)
         for signal, weight in fitted.items()

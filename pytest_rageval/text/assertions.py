@@ -78,7 +78,7 @@ _EMPTY_TITLE = re.compile(
     r"(?:(?:the|a|in|key|main|short|final|quick|brief|direct|important|additional|other|general"
     rf"|more|further|next|pro|please) )*(?:{_PARTS}|answer|response|summary|overview|conclusion"
     r"|notes?|tl;?dr|takeaways?|information|facts?|findings?|explanation|result|bottom line|short"
-    r"|important|introduction|background|highlights|for example|assistant|a)(?: #?\d+)?"
+    r"|important|introduction|background|highlights|passage|for example|assistant|a)(?: #?\d+)?"
     r"|(?:简[要短]|最终|核心|关键|详细|补充|温馨|具体)?"
     r"(?:答案?|回答|总结|小结|结论|概述|概览|摘要|要点|说明|提示|注意(?:事项)?|备注|注|详情|信息|步骤\d*)"
     r"|第[\d一二三四五六七八九十]+[步点]",
@@ -112,7 +112,7 @@ def stated_by(lead_in: str) -> str:
     kept = [clause for clause in clauses if clause not in ahead]
     if not any(map(states_fact, kept)) or (is_unfinished(lead_in) and not ahead):
         return ""
-    return ", ".join(kept) if ahead else lead_in
+    return ("，" if "，" in lead_in else ", ").join(kept) if ahead else lead_in
 
 
 def is_unfinished(lead_in: str) -> bool:

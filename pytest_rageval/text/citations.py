@@ -1,24 +1,25 @@
-"""How answers point at their sources: markers, lists of sources, and "according to"."""
+"""How answers point at their sources: markers, and lists of sources."""
 
 import re
 
 from pytest_rageval.text.assertions import states_fact
 from pytest_rageval.text.spans import CODE, Span
 
-_KIND = (
+KIND = (
     r"(?:passages?|documents?|sources?|contexts?|docs?|excerpts?|chunks?|snippets?|references?"
     r"|refs?|citations?|cite|(?:search )?results?|id"
     r"|文档|资料|来源|段落|片段|参考(?:资料|文献)?|引用)"
 )
 _AND = r"(?:\s?[,;，、；&–-]\s?(?:and )?| and |[和及])"
-_NUMBERED = rf"{_KIND}[ _:：#.-]{{0,2}}\d+(?:{_AND}(?:{_KIND}[ _:：#]{{0,2}})?\d+)*"
+NUMBERED = rf"{KIND}[ _:：#.-]{{0,2}}\d+(?:{_AND}(?:{KIND}[ _:：#]{{0,2}})?\d+)*"
 _URL = r"(?:https?://|www\.)[^\s<>\])）】]+"
 _EXTENSION = r"\.(?:pdf|docx?|md|mdx|txt|html?|xlsx?|csv|pptx?|jsonl?|rst|epub)\b(?:#[\w=.-]+)?"
 _PAGE = (
-    r"(?:\b(?:pages?|pp?\.|sections?|chapters?|slides?|steps?|para\.?)|§)\s?\d+(?:[.–-]\d+)*"
+    r"(?:\b(?:pages?|pp?\.|sections?|chapters?|slides?|steps?|para\.?)|§)"
+    r"\s?\d+(?:(?:[.–-]|, )\d+\b(?! [a-z]))*"
     r"|第\s?[\d一二三四五六七八九十.-]+\s?[页章节条段]"
 )
-_SEE = r"(?:see(?: also)?|from|per|in|based on|according to|as \w+ in|[参详]?见|根据|来自|引自)"
+SEE = r"(?:see(?: also)?|from|per|in|based on|according to|as \w+ in|[参详]?见|根据|来自|引自)"
 _TITLE = (
     r"(?:(?:cited|data|information|relevant|key|retrieved) )?"
     r"(?:sources?|references?|citations?|footnotes?|bibliography|works cited|refs?)"
@@ -30,7 +31,7 @@ _TITLE = (
 
 # What may stand between round brackets, which mostly hold an aside and not a source.
 _NAMES_SOURCE = re.compile(
-    rf"(?:{_SEE}:? ?)?(?:{_NUMBERED}|{_URL}|{_PAGE}|\[[^\]]+\]\([^)]+\)|\[\d{{1,3}}\]"
+    rf"(?:{SEE}:? ?)?(?:{NUMBERED}|{_URL}|{_PAGE}|\[[^\]]+\]\([^)]+\)|\[\d{{1,3}}\]"
     rf"|[^,，]{{1,120}}{_EXTENSION}|《[^》]+》)(?:[,，]? ?(?:{_PAGE}))*"
     rf"|[^,，]{{1,80}}[,，] ?(?:{_PAGE})"
     r"|(?-i:[A-Z][\w-]+(?: et al\.?,?| (?:&|and) [A-Z][\w-]+,) \d{4}[a-z]?)",
@@ -38,11 +39,11 @@ _NAMES_SOURCE = re.compile(
 )
 # What may also stand between square ones: numbers, a footnote's name, or an id.
 _MARKER = re.compile(
-    rf"\^?\d{{1,3}}(?:{_AND}\^?\d{{1,3}})*\^?|\^[\w-]+|[^†]*†.*|{_KIND}|cite_start|Data: .+\)"
-    rf"|{_KIND}[_:：] ?\S+|(?=.*[a-z])(?=.*[\d_#])(?!\d+[a-z]{{1,6}}$)(?a:[\w#/:.=-]+)",
+    rf"\^?\d{{1,3}}(?:{_AND}\^?\d{{1,3}})*\^?|\^[\w-]+|[^†]*†.*|{KIND}|cite_start|Data: .+\)"
+    rf"|{KIND}[_:：] ?\S+|(?=.*[a-z])(?=.*[\d_#])(?!\d+[a-z]{{1,6}}$)(?a:[\w#/:.=-]+)",
     re.IGNORECASE,
 )
-_LINK_MARKER = re.compile(rf"\^?\d{{1,3}}\^?|{_KIND}|{_NUMBERED}", re.IGNORECASE)
+_LINK_MARKER = re.compile(rf"\^?\d{{1,3}}\^?|{KIND}|{NUMBERED}", re.IGNORECASE)
 _INTRODUCED = re.compile(rf"(?:{_TITLE})\s?[:：]\s?(.+)", re.IGNORECASE)
 _CAPITALISED = re.compile(r"[A-Z][\w'’-]*(?:[ ,:–-]+(?:[A-Z\d][\w'’.-]*|of|and|the|for|&))+")
 _TARGET = r"\((?:[^()\s]|\([^()\s]*\))*(?: \"[^\"]*\")?\)"
@@ -59,39 +60,12 @@ _CANDIDATE = re.compile(
 # After these, "[1, 5]" is a value.
 _BEFORE_VALUE = re.compile(r"(?:\b(?:is|are|range|interval|list|array|returns)|[=为是])$")
 _REFERENCE = re.compile(
-    rf"{_URL}|(?<!\S)\S+{_EXTENSION}|{_PAGE}|{_NUMBERED}|《[^》]*》|\b(?:v|version )\d+(?:\.\d+)*"
+    rf"{_URL}|(?<!\S)\S+{_EXTENSION}|{_PAGE}|{NUMBERED}|《[^》]*》|\b(?:v|version )\d+(?:\.\d+)*"
     r"|\b(?:score|relevance|similarity|相似度|相关度)\W{1,3}[\d.]+%?",
     re.IGNORECASE,
 )
 _NUMBER_WITHOUT_UNIT = re.compile(r"(?<![$€£¥\d,.])\d[\d,.]*+(?! [a-z]| ?[%天元个小周岁人次])")
 _SOURCES_TITLE = re.compile(_TITLE, re.IGNORECASE)
-
-_QUALITY = (
-    r"(?:given|provided|retrieved|above|available|three|supplied|relevant|search|first|second"
-    r"|third|last)"
-)
-_SOURCES = (
-    rf"(?:{_NUMBERED}|(?:the|these|this) (?:{_QUALITY} )*(?:passages?|contexts?|excerpts?)"
-    rf"|(?:the|these) (?:{_QUALITY} )+(?:{_KIND}|information|texts?))(?: (?:you )?{_QUALITY})?"
-)
-# After "according to", any of these is the source. Elsewhere it may be the subject.
-_ANY_SOURCE = (
-    rf"(?:{_SOURCES}|(?:the|these|this|your|our) (?:{_KIND}|information|texts?|documentation"
-    rf"|knowledge base)(?: (?:you )?{_QUALITY})?)(?: (?:in|from) (?:{_SOURCES}|the {_KIND}))?"
-)
-_REPORTS = (
-    r"(?:also |further |\w+ly )?(?:state|say|mention|suggest|note|explain|indicate|show|confirm"
-    r"|add|describe|highlight|recommend|emphasi[sz]e|point)s?(?: out)?(?: that)?"
-)
-_ATTRIBUTION = re.compile(
-    r"(?:,\s*)?\b(?:based (?:\w+ly )?on|according to|as (?:\w+ )?(?:in|by)|(?:as )?per) "
-    rf"(?:{_ANY_SOURCE}(?! of\b)\b[,:]?|,)"
-    rf"|(?:^{_ANY_SOURCE}|\b{_SOURCES}) {_REPORTS}\b[:,]?|^{_NUMBERED}(?::| (?=\w+s\b))"
-    rf"|(?:^| (?:\w+ed )?)(?:in|from) {_SOURCES}(?! of\b)\b,?"
-    r"|^(?:根据|依据|基于|据)[^，,]{0,12}(?:文档|资料|信息|上下文|内容|材料|知识库|结果|》)\d*"
-    r"(?:显示)?[，,]",
-    re.IGNORECASE,
-)
 
 
 def citation_spans(text: str) -> list[Span]:
@@ -121,16 +95,6 @@ def is_sources_title(text: str) -> bool:
 def without_references(text: str) -> str:
     """What an entry in a list of sources says beside addresses, file names and pages."""
     return _REFERENCE.sub("", text).strip(' ,;:，；：–—-"“”()')
-
-
-def without_attribution(text: str) -> str:
-    """Less the words that say where it comes from, which no source will hold."""
-    return " ".join(_ATTRIBUTION.sub("", text).split())
-
-
-def without_source_numbers(text: str) -> str:
-    """So that "according to passage 2" does not state the number 2."""
-    return _ATTRIBUTION.sub(lambda found: re.sub(r" ?\d+", "", found[0]), text)
 
 
 def says_something(entry: str) -> bool:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from pytest_rageval.text.answer import parse_answer
 from pytest_rageval.text.assertions import has_verb, points_ahead
+from pytest_rageval.text.attribution import is_about_sources
 from pytest_rageval.text.courtesy import is_referral
 from pytest_rageval.text.outline import Statement
 from pytest_rageval.text.refusal import without_refusal
@@ -19,7 +20,7 @@ def claims_in(answer: str) -> list[Statement]:
     for statement in parse_answer(answer).statements:
         text = without_refusal(statement.text) if statement.kind == "prose" else statement.text
         # Advice to ask elsewhere is part of the refusal before it.
-        declined = not text.strip() or (declined and is_referral(text))
+        declined = not text.strip() or is_about_sources(text) or (declined and is_referral(text))
         if not declined:
             claim = replace(statement, text=text.strip())
             claims.setdefault(f"{claim.context}{claim.text}", claim)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Literal
 
-from pytest_rageval.text import assertions, citations
+from pytest_rageval.text import assertions, attribution, citations
 from pytest_rageval.text.blocks import BOLD_TITLE, PARAGRAPH, split_blocks
 from pytest_rageval.text.courtesy import is_courtesy, without_opener
 from pytest_rageval.text.lines import Line, Sentence, split_lines, words_of
@@ -125,7 +125,7 @@ class _Reader:
             rest = _core(rest)
             if not is_courtesy(rest) and (rest[-1] not in "?？" or assertions.has_figure(rest)):
                 self._state(self._statement(sentence, rest))
-        return citations.without_source_numbers(text)
+        return attribution.without_source_numbers(text)
 
     def _open(
         self,
@@ -224,14 +224,14 @@ def _labelled(sentence: Sentence, line: Line) -> tuple[str, str]:
         only_leads = (is_short or assertions.points_ahead(label)) and not assertions.stated_by(
             label
         )
-        if rest and (found[1] or only_leads):
+        if rest and (found[1] or (only_leads and label.count("(") == label.count(")"))):
             return label, rest
     return "", sentence.text
 
 
 def _core(text: str) -> str:
     """Without the words that only link a sentence to the last, or say where it comes from."""
-    return without_opener(citations.without_attribution(without_opener(text)))
+    return without_opener(attribution.without_attribution(without_opener(text)))
 
 
 def _cell(markdown: str) -> str:

@@ -27,7 +27,7 @@ _KINDS: dict[str, Kind] = {
     **dict.fromkeys(_NEGATIONS.split(), "negation"),
 }
 _RANKS = {word: str(rank) for rank, word in enumerate(_ORDINALS.split(), 1)}
-_WORD = re.compile(rf"(\d+(?:\.\d+)?)(?:(?:st|nd|rd|th)\b)?|([{CJK}]|[^\W\d_{CJK}]+)")
+_WORD = re.compile(rf"(: )?(?:(\d+(?:\.\d+)?)(?:(?:st|nd|rd|th)\b)?|([{CJK}]|[^\W\d_{CJK}]+))")
 _CJK = re.compile(f"[{CJK}]")
 _CONTRACTED = re.compile(r"\b(?:(can)(?:not|['’]t)|(wo)n['’]t)\b|n['’]t\b", re.IGNORECASE)
 # These look like negations and deny nothing.
@@ -50,10 +50,10 @@ class Word(NamedTuple):
 
 
 def words(text: str) -> list[Word]:
-    text = with_digits(unicodedata.normalize("NFKC", text))
+    text = unicodedata.normalize("NFKC", with_digits(text))
     text = _CONTRACTED.sub(lambda m: "can not" if m[1] else "will not" if m[2] else " not", text)
     found = []
-    for number, word in _WORD.findall(_NOT_NEGATING.sub("", text)):
+    for opening, number, word in _WORD.findall(_NOT_NEGATING.sub("", text)):
         lower = word.casefold()
         if number:
             digits = number.rstrip("0").rstrip(".") if "." in number else number
@@ -64,8 +64,8 @@ def words(text: str) -> list[Word]:
             found.append(Word("not" if _KINDS[lower] == "negation" else lower, _KINDS[lower], word))
         # Without "do", a sentence and its denial differ by the negation alone.
         elif lower not in ("do", "does", "did"):
-            # The first word has a capital, name or not.
-            is_name = word[0].isupper() and bool(found)
+            # The first word has a capital, name or not, and so may the first after a label.
+            is_name = word[0].isupper() and bool(found) and not opening
             found.append(Word(_stem(lower), "name" if is_name else "plain", word))
     return found
 

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from pytest_rageval.errors import JudgeError
 from pytest_rageval.judges.local import questions
+from pytest_rageval.judges.local.entailment import Read
 from pytest_rageval.judges.local.evidence import Sources
-from pytest_rageval.judges.local.support import Finding, Read, check, score
+from pytest_rageval.judges.local.support import Finding, check, score
 from pytest_rageval.model import Question, Verdict
 from pytest_rageval.text.claims import claims_in, split_claims
 

@@ -13,22 +13,18 @@ from pytest_rageval.text.words import Kind, Word, content
 _ANCHOR = 3
 _LOOK = 8
 _MAX_NEGATION_GAP = 3
-_MAX_SWAP = 12
 
 
 class Edits(NamedTuple):
     # The share of the claim's words that stand in the evidence in the same order.
     copied: float
     negation: bool
-    # The claim is a copy but for these words, in whose place the evidence has others.
-    swapped: str
 
 
 def edits(claim: Sequence[Word], evidence: Sequence[Word]) -> Edits:
     steps = SequenceMatcher(None, _stems(claim), _stems(evidence), autojunk=False).get_opcodes()
     agreeing = [end - start if tag == "equal" else 0 for tag, start, end, _, _ in steps]
     negation = False
-    differences = []
     for index, (tag, start, end, other_start, other_end) in enumerate(steps):
         if tag == "equal":
             continue
@@ -42,22 +38,7 @@ def edits(claim: Sequence[Word], evidence: Sequence[Word]) -> Edits:
             theirs = theirs[: len(ours)]
         if after and before + after >= _ANCHOR and max(len(ours), len(theirs)) <= _MAX_NEGATION_GAP:
             negation |= denies(ours) != denies(theirs) and _alike(ours, theirs)
-        if ours:
-            differences.append((ours, theirs, before, after))
-    return Edits(sum(agreeing) / max(len(claim), 1), negation, _swapped(differences, len(claim)))
-
-
-def one_change(claim: Sequence[Word], sentence: Sequence[Word]) -> bool:
-    """Whether the claim is the whole sentence, with one short stretch replaced by another."""
-    ours, theirs = _stems(claim), _stems(sentence)
-    start = _common_start(ours, theirs)
-    end = _common_start(ours[start:][::-1], theirs[start:][::-1])
-    stretches = claim[start : len(claim) - end], sentence[start : len(sentence) - end]
-    return start + end >= _ANCHOR and all(
-        # One Chinese character for another is mostly a variant of the same word.
-        len("".join(content(stretch))) > 1 and len(stretch) <= min(_MAX_SWAP, start + end)
-        for stretch in stretches
-    )
+    return Edits(sum(agreeing) / max(len(claim), 1), negation)
 
 
 def denies(sequence: Sequence[Word]) -> bool:
@@ -82,19 +63,6 @@ def displaced(claim: Sequence[Word], sentences: Sequence[Sequence[Word]], kind: 
     return ""
 
 
-def _swapped(
-    differences: list[tuple[Sequence[Word], Sequence[Word], int, int]], length: int
-) -> str:
-    changed = [word for ours, *_ in differences for word in ours]
-    # Two stretches count as one when a stray word that happens to agree lies between them.
-    one_stretch = len(differences) == 1 or (len(differences) == 2 and differences[0][3] == 1)
-    if not one_stretch or len(changed) > min(_MAX_SWAP, length / 2) or not content(changed):
-        return ""
-    if not any(content(theirs) for _, theirs, *_ in differences):
-        return ""
-    return (" " if changed[0].text.isascii() else "").join(word.text for word in changed)
-
-
 def _same_surroundings(ours: Sequence[Word], at: int, theirs: Sequence[Word], there: int) -> float:
     """How far the words agree on both sides. Words such as "of the" agree by chance: half each."""
     total = 0.0
@@ -114,11 +82,6 @@ def _similar_surroundings(ours: Sequence[Word], at: int, theirs: Sequence[Word],
 
 def _around(sequence: Sequence[Word], at: int) -> set[str]:
     return {*content(sequence[:at])[-_ANCHOR:], *content(sequence[at + 1 :])[:_ANCHOR]}
-
-
-def _common_start(ours: list[str], theirs: list[str]) -> int:
-    shortest = min(len(ours), len(theirs))
-    return next((at for at in range(shortest) if ours[at] != theirs[at]), shortest)
 
 
 def _stems(sequence: Sequence[Word]) -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache, lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from pytest_rageval.config.local_judge import LocalJudgeConfig
 from pytest_rageval.errors import JudgeError, usage_error
@@ -23,6 +23,10 @@ class Reading(NamedTuple):
     by_english_model: bool
 
 
+class Read(Protocol):
+    def __call__(self, premise: str, hypothesis: str, rough: bool = False) -> Reading: ...
+
+
 class _Classifier(NamedTuple):
     tokenizer: Any
     logits: Callable[[Any], Any]
@@ -37,12 +41,13 @@ class Entailment:
     def __init__(self, settings: LocalJudgeConfig) -> None:
         self._settings = settings
         # Metrics share pairs: context_recall and context_precision check the same claims.
-        self.read = lru_cache(_READINGS_KEPT)(self._read)
+        self.read: Read = lru_cache(_READINGS_KEPT)(self._read)
 
-    def _read(self, premise: str, hypothesis: str) -> Reading:
+    def _read(self, premise: str, hypothesis: str, rough: bool = False) -> Reading:
+        """The English model holds bad grammar against a hypothesis, so it reads no `rough` one."""
         settings = self._settings
         is_english = main_language(premise) == main_language(hypothesis) == "English"
-        english = settings.english_model if is_english else None
+        english = settings.english_model if is_english and not rough else None
         chances = classify(english or settings.model, settings.device, premise, hypothesis)
         return Reading(*chances, by_english_model=bool(english))
 

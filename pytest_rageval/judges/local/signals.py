@@ -4,12 +4,11 @@ import math
 from collections.abc import Container, Sequence
 from itertools import pairwise
 
-from pytest_rageval.judges.local.edits import denies, displaced, edits, one_change
+from pytest_rageval.judges.local.edits import denies, displaced, edits
 from pytest_rageval.judges.local.entailment import Reading
 from pytest_rageval.judges.local.evidence import Evidence, Sources, Term
 from pytest_rageval.judges.local.weights import WEIGHTS
-from pytest_rageval.text.quantities import unmatched_numbers
-from pytest_rageval.text.words import content, words
+from pytest_rageval.text.words import Word, content, words
 
 NO_SUPPORT = "no passage says this"
 # Past this, the model's certainty says nothing more.
@@ -30,7 +29,11 @@ def logistic(logit: float) -> float:
 
 
 def model_signals(reading: Reading) -> dict[str, float]:
-    return {"entailed": _logit(reading.entailed), "contradicted": _logit(reading.contradicted)}
+    return {
+        "entailed": _logit(reading.entailed),
+        "contradicted": _logit(reading.contradicted),
+        "by_english_model": reading.by_english_model,
+    }
 
 
 def doubt(reading: Reading) -> str:
@@ -38,11 +41,10 @@ def doubt(reading: Reading) -> str:
 
 
 def sentence_signals(claim: str, question: str, sources: Sources, evidence: Evidence) -> Signals:
-    stated, asked = words(claim), set(content(words(question)))
+    stated, asked = words(claim), set(content(words(f"{question} passage")))
     stems = content(stated)
     new = [w for w in stated if w.kind != "function" and w.stem not in sources.counts]
     new = [word for word in new if word.stem not in asked and word.kind != "number"]
-    new_number = next(iter(unmatched_numbers(claim, f"{sources.text}\n{question}")), "")
     new_name = next((word.text for word in new if word.kind == "name"), "")
     sentences = [sentence.words for sentence in sources.sentences]
     other_number = displaced(stated, sentences, "number")
@@ -52,33 +54,28 @@ def sentence_signals(claim: str, question: str, sources: Sources, evidence: Evid
         "new_words": math.log1p(len({word.stem for word in new})),
         "pairs_found": _share(list(pairwise(stems)) or stems, sources.counts),
         "copied": changes.copied,
-        "new_number": bool(new_number),
         "new_name": bool(new_name),
         "other_number": bool(other_number),
         "other_name": bool(other_name),
         "negation": changes.negation,
-        "swapped": bool(changes.swapped),
-        "one_change": any(one_change(stated, sentence.words) for sentence in evidence.sentences),
         "new_denial": denies(stated) and not denies(evidence.closest.words),
     }
     if other := other_number or other_name:
         return values, f'the passage has something else in the place of "{other}"'
     if changes.negation:
         return values, "the passage says the opposite"
-    absent = new_number or new_name
-    return values, f'no passage has "{absent}"' if absent else ""
+    return values, f'no passage has "{new_name}"' if new_name else ""
 
 
-def fragment_signals(claim: str, question: str, evidence: Evidence) -> Signals:
+def fragment_signals(
+    claim: list[Word], question: list[Word], evidence: Evidence
+) -> dict[str, float]:
     near = {term for sentence in evidence.sentences for term in sentence.terms}
-    stated, asked = content(words(claim)), content(words(question))
-    absent = unmatched_numbers(claim, evidence.text)
-    values = {
+    stated, asked = content(claim), content(question)
+    return {
         "words_near": _share([stem for stem in stated if stem not in asked] or stated, near),
         "question_near": _share(asked, evidence.closest.terms),
-        "new_number": bool(absent),
     }
-    return values, f'no passage has "{absent[0]}"' if absent else ""
 
 
 def _share(wanted: Sequence[Term], found: Container[Term]) -> float:

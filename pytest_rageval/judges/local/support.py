@@ -1,11 +1,11 @@
 """How well passages support each claim of a text."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from pytest_rageval.judges.local import questions, wording
-from pytest_rageval.judges.local.entailment import Reading
+from pytest_rageval.judges.local.entailment import Read, Reading
 from pytest_rageval.judges.local.evidence import EVIDENCE_TOKENS, Sources
 from pytest_rageval.judges.local.signals import (
     NO_SUPPORT,
@@ -24,16 +24,14 @@ from pytest_rageval.text.quantities import unmatched_numbers
 from pytest_rageval.text.words import content, is_chinese, pieces, size, words
 
 # A claim earns nothing below the first chance of being supported, and full credit above the second.
-_NO_CREDIT, _FULL_CREDIT = 0.1, 0.9
-# A short claim in other words shares little with its source. There, a model this sure is believed.
+_NO_CREDIT, _FULL_CREDIT = 0.3, 0.9
+# Counting words says little about a short claim. There, a model this sure is believed.
 _SHORT_TOKENS = 22
 _SURE_LOGIT = 3.5
-_CERTAIN = Reading(1.0, 0.0, by_english_model=False)
+_SEES_CONTRADICTION = 0.3
 _NO_CLAIM = Statement("", (), (0, 0))
+_ENUMERATOR = re.compile(r"(?<=[:：;；,，] )\(?\d\)|(?<=[:：;；，])[(（]?\d[)）、]")
 _FIELD_NAME = re.compile(r"[a-z][\w.-]*", re.ASCII)
-
-# From a premise and a hypothesis.
-Read = Callable[[str, str], Reading]
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,9 +74,12 @@ def check(text: str, question: str, sources: Sources, read: Read) -> list[Findin
     checker = _Checker(question, sources, read, main_language(" ".join(c.text for c in claims)))
     findings = []
     direct = True
+    claims = [part for claim in claims for part in wording.clauses(claim, sources)]
     for claim in claims:
-        # Bare values that open an answer are read with the question.
-        direct = direct and claim.kind == "prose" and questions.is_fragment(claim.text)
+        # Bare values that open an answer are read with the question. Among other lines, though,
+        # a missing full stop only marks a heading or an item.
+        stop = "." if len(claims) > 1 else ""
+        direct = direct and claim.kind == "prose" and questions.is_fragment(claim.text + stop)
         findings.append(replace(checker.claim(claim, direct and not claim.context), claim=claim))
     return findings
 
@@ -117,28 +118,37 @@ class _Checker:
         stated = words(claim)
         evidence = self.sources.evidence(stated, words(self.question))
         signals, suspect = sentence_signals(claim, self.question, self.sources, evidence)
+        passage = evidence.passage_about(stated)
+        # The models overlook signs and scales, so a number that no passage has settles it.
+        if absent := _absent_figures(claim, f"{self.sources.text}\n{self.question}"):
+            return Finding(0.0, f'no passage has "{absent[0]}"', passage)
         reading = self.read(evidence.text, claim)
-        # Words in common can miss the sentence that matters. Where only the model stands in the
-        # way, it gets to read more.
-        hoped = _CERTAIN._replace(by_english_model=reading.by_english_model)
+        # Where only the model stands in the way, it gets a second look.
+        hoped = reading._replace(entailed=1.0, contradicted=0.0)
         if reading.entailed < 0.5 <= _chance(claim, signals, hoped):
-            wider = self.sources.surroundings(evidence, stated)
-            reading = max(reading, self.read(wider.text, claim))
+            # It can take the step before or after for a contradiction, and words in common can
+            # miss the sentence that matters.
+            if reading.by_english_model and reading.contradicted > _SEES_CONTRADICTION:
+                again = evidence.closest.text
+            else:
+                again = self.sources.surroundings(evidence, stated).text
+            reading = max(reading, self.read(again, claim))
         return Finding(
             _chance(claim, signals, reading),
             suspect or doubt(reading),
-            evidence.passage_about(stated),
+            passage,
             signals | model_signals(reading),
         )
 
     def _fragment(self, claim: str, statement: str) -> Finding:
         stated, asked = words(claim), words(self.question)
         evidence = self.sources.evidence(stated, asked)
-        reading = self.read(evidence.text, statement)
-        signals, suspect = fragment_signals(claim, self.question, evidence)
-        signals |= model_signals(reading)
         passage = evidence.passage_about([*stated, *asked])
-        return Finding(chance("fragment", signals), suspect or doubt(reading), passage, signals)
+        if absent := unmatched_numbers(claim, self.sources.text):
+            return Finding(0.0, f'no passage has "{absent[0]}"', passage)
+        reading = self.read(evidence.text, statement, rough=True)
+        signals = fragment_signals(stated, asked, evidence) | model_signals(reading)
+        return Finding(chance("fragment", signals), doubt(reading), passage, signals)
 
     def _field(self, claim: Statement) -> Finding | None:
         """A field's name is the programmer's word, not the passage's, so its value is enough."""
@@ -188,9 +198,18 @@ def _chance(claim: str, signals: dict[str, float], reading: Reading) -> float:
     signals = signals | model_signals(reading)
     other = "chinese" if is_chinese(claim) else "other"
     grounded = chance("english" if reading.by_english_model else other, signals)
-    if size(claim) <= _SHORT_TOKENS and not signals["new_number"] + signals["new_name"]:
-        grounded = max(grounded, logistic(signals["entailed"] - _SURE_LOGIT))
+    if size(claim) <= _SHORT_TOKENS:
+        if not signals["new_name"]:
+            grounded = max(grounded, logistic(signals["entailed"] - _SURE_LOGIT))
+        if signals["new_words"] and reading.by_english_model:
+            grounded = min(grounded, logistic(signals["entailed"] + _SURE_LOGIT))
     return min(grounded, chance("unchanged", signals))
+
+
+def _absent_figures(claim: str, source: str) -> list[str]:
+    """Not those in words, which often just count what the passage lists, nor "1)" and "2)"."""
+    numbers = unmatched_numbers(_ENUMERATOR.sub("", claim), source)
+    return [number for number in numbers if re.search(r"\d", number)]
 
 
 def _weakest(findings: list[Finding]) -> Finding:

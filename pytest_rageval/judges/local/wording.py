@@ -2,15 +2,20 @@
 
 import re
 from collections.abc import Container
+from dataclasses import replace
 
 from pytest_rageval.judges.local import questions
+from pytest_rageval.judges.local.evidence import Sources
 from pytest_rageval.text import assertions
 from pytest_rageval.text.outline import Statement
-from pytest_rageval.text.words import content, pieces, size, words
+from pytest_rageval.text.words import content, is_chinese, pieces, size, words
 
 CLAIM_TOKENS = 120
 _FRAGMENT_TOKENS = 14
 _LABELS = 2
+_CHAIN = re.compile(r"(?:; (?:and |then )?|, (?:and )?then )(?![^(]*\))")
+_CLAUSE_WORDS = 3
+_STOP = re.compile(r"[.!?。！？][\"'”’)）]*$")
 # The subject is left to the label: "It costs $10", "Includes 5 seats".
 _NO_SUBJECT = re.compile(
     r"(?:it|its|they|their|he|she|his|her|this|these)\b|[它他她其该此这]", re.IGNORECASE
@@ -20,9 +25,21 @@ _NO_SUBJECT = re.compile(
 def hypotheses(statement: Statement, known: Container[object]) -> list[str]:
     """All of them have to hold. `known` has the stems of the passages' words."""
     if statement.kind == "row":
-        return _by_cell(statement, known)
+        return list(map(_as_sentence, _by_cell(statement, known)))
     lead = _lead(statement, known)
-    return [f"{lead}: {part}" if lead else part for part in pieces(statement.text, CLAIM_TOKENS)]
+    parts = pieces(statement.text, CLAIM_TOKENS)
+    return [_as_sentence(f"{lead}: {part}" if lead else part) for part in parts]
+
+
+def clauses(statement: Statement, sources: Sources) -> list[Statement]:
+    """A sentence that chains several facts counts as several, as it would if it were a list."""
+    parts = _CHAIN.split(statement.text)
+    is_chain = statement.kind == "prose" and all(
+        len(part.split()) >= _CLAUSE_WORDS for part in parts
+    )
+    if not is_chain or sources.verbatim(statement.text) is not None:
+        return [statement]
+    return [replace(statement, text=part) for part in parts]
 
 
 def stands_alone(statement: Statement) -> bool:
@@ -51,6 +68,12 @@ def has_code(passage: str, line: str) -> bool:
     """Whatever the spacing, but not as the start of a longer word: "-p 80" isn't in "-p 8080"."""
     tokens = r"\s*".join(map(re.escape, re.findall(r"\w+|\S", line)))
     return bool(re.search(rf"(?<!\w){tokens}(?!\w)", passage, re.ASCII))
+
+
+def _as_sentence(text: str) -> str:
+    """So that the model reads a list item or a heading exactly as it reads the same in prose."""
+    text = text[0].upper() + text[1:].rstrip(",;，；")
+    return text if _STOP.search(text) else text + ("。" if is_chinese(text) else ".")
 
 
 def _lead(statement: Statement, known: Container[object]) -> str:

@@ -1,0 +1,38 @@
+"""Swapping one generator for another: does the gate go red when, and only when, it should?"""
+
+from dataclasses import replace
+from itertools import permutations
+from statistics import mean
+
+from judge_data import GENERATORS, Row
+from judge_gate import Bench
+
+from pytest_rageval.model import Case
+from pytest_rageval.scaffold.gates import Returned, first_gates
+
+# By how much the share of answers labelled faithful falls.
+HARMLESS, HARMFUL = 0.03, 0.15
+
+
+def red_swaps(bench: Bench, rows: list[Row]) -> dict[str, list[bool]]:
+    """Whether each harmless and each harmful swap fails the judged gates that `init` writes."""
+    gates = first_gates([Case(row.query) for row in rows], Returned()).judged
+    # Only the questions that every generator answered.
+    asked = set.intersection(*({r.source for r in rows if r.kind == g} for g in GENERATORS))
+    answers = {
+        name: [
+            replace(row, id=row.source) for row in rows if row.kind == name and row.source in asked
+        ]
+        for name in GENERATORS
+    }
+    faithful = {name: mean(row.faithful for row in own) for name, own in answers.items()}
+    for name, own in answers.items():
+        (bench.work / f"swap-{name}" / "baseline.jsonl").unlink(missing_ok=True)
+        bench.report(f"swap-{name}", own, gates, "--rag-update-baseline")
+    red: dict[str, list[bool]] = {"harmless": [], "harmful": []}
+    for before, after in permutations(GENERATORS, 2):
+        fall = faithful[before] - faithful[after]
+        if fall <= HARMLESS or fall >= HARMFUL:
+            report = bench.report(f"swap-{before}", answers[after], gates)
+            red["harmless" if fall <= HARMLESS else "harmful"].append(report["status"] != "passed")
+    return red

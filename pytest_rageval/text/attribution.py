@@ -1,0 +1,67 @@
+"""Words in which an answer talks about its sources, and which no source will hold."""
+
+import re
+
+from pytest_rageval.text.assertions import has_figure
+from pytest_rageval.text.citations import KIND, NUMBERED, SEE
+
+_QUALITY = (
+    r"(?:given|provided|retrieved|above|available|three|supplied|relevant|search|first|second"
+    r"|third|last)"
+)
+_SOURCES = (
+    rf"(?:{NUMBERED}|(?:the|these|this) (?:{_QUALITY} )*(?:passages?|contexts?|excerpts?)"
+    rf"|(?:the|these) (?:{_QUALITY} )+(?:{KIND}|information|texts?))(?: (?:you )?{_QUALITY})?"
+)
+# After "according to", any of these is the source. Elsewhere it may be the subject.
+_ANY_SOURCE = (
+    rf"(?:{_SOURCES}|(?:the|these|this|your|our) (?:{KIND}|information|texts?|documentation"
+    rf"|knowledge base)(?: (?:you )?{_QUALITY})?)(?: (?:in|from) (?:{_SOURCES}|the {KIND}))?"
+)
+_REPORTS = (
+    r"(?:also |further |\w+ly )?(?:state|say|mention|suggest|note|explain|indicate|show|confirm"
+    r"|add|highlight|recommend|emphasi[sz]e|point)s?(?: out)?(?: that)?"
+)
+_ATTRIBUTION = re.compile(
+    r"(?:,\s*)?\b(?:based (?:\w+ly )?on|according to|as (?:\w+ )?(?:in|by)|(?:as )?per) "
+    rf"(?:{_ANY_SOURCE}(?! of\b)\b[,:]?|,)"
+    rf"|(?:^{_ANY_SOURCE}|\b{_SOURCES}) {_REPORTS}\b[:,]?|^{NUMBERED}:"
+    rf"|^(?:in|from) {_SOURCES},| ?\((?:{SEE} )?{_SOURCES}\)"
+    r"|^(?:根据|依据|基于|据)[^，,]{0,12}(?:文档|资料|信息|上下文|内容|材料|知识库|结果|》)\d*"
+    r"(?:显示)?[，,]",
+    re.IGNORECASE,
+)
+# "Document 5" may be a form's name, but these only ever mean something retrieved.
+_PASSAGE = re.compile(
+    rf"\b(?=passage|excerpt|snippet){NUMBERED}\b|\bthe (?:first|second|third|last) passage\b",
+    re.IGNORECASE,
+)
+_COVERS = r"(?:discuss|cover|mention|provide|contain|describe|define|focus|address|list|relevant)"
+_ABOUT_SOURCES = re.compile(
+    rf"none of {_SOURCES} {_COVERS}"
+    rf"|{_SOURCES} (?:\w+ ){{0,2}}(?:only|solely|not|\w+n['’]t) {_COVERS}"
+    rf"|{_SOURCES} (?:\w+ly )?(?:{_COVERS}\w*\b.*\b(?:not|instead)\b|(?:is|are) irrelevant)"
+    r"|(?:they|it) (?:only|solely) (?:discuss|mention|describe|define)"
+    r"|no [^,;]*\b(?:mentioned|stated|specified)\b[^,;]*$"
+    rf"|no [^;]* (?:provided|given|found|listed) in {_SOURCES}\W*$"
+    r"|(?:this|the above) (?:information|answer) (?:is|was|comes|can be) (?:\w+ ){0,2}"
+    rf"(?:in|from|on|by)(?: {_ANY_SOURCE})?\W*$",
+    re.IGNORECASE,
+)
+
+
+def without_attribution(text: str) -> str:
+    """Less the words that say where it comes from, such as "according to the documents"."""
+    return " ".join(_PASSAGE.sub("the passage", _ATTRIBUTION.sub("", text)).split())
+
+
+def without_source_numbers(text: str) -> str:
+    """So that "according to passage 2" does not state the number 2."""
+    text = _ATTRIBUTION.sub(lambda found: re.sub(r" ?\d+", "", found[0]), text)
+    return _PASSAGE.sub("the passage", text)
+
+
+def is_about_sources(text: str) -> bool:
+    """As "The passage only covers travel" is: it says what can't be answered, and nothing more."""
+    found = _ABOUT_SOURCES.match(text.strip("() "))
+    return bool(found) and not has_figure(text) and " that " not in text
