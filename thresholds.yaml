@@ -23,7 +23,8 @@ gates:
   - {metric: hit@5, tag: P0, max_regressions: 0}
   - {metric: refusal_accuracy, min: 0.75, max_drop: 0.05}
   - {metric: context_recall, min: 0.70, max_drop: 0.05}
-  - {metric: faithfulness, min: 0.85, max_drop: 0.05}
+  - {metric: faithfulness, min: 0.85, max_drop: 0.07}
+  - {metric: hallucination_rate, max_regressions: 0}
   # No rule: reported only.
   - {metric: ndcg@5}
   - {metric: forbidden@5}

@@ -22,7 +22,7 @@ from judge_data import (
 )
 from judge_gate import Bench, Scored
 from judge_speed import speed_lines
-from judge_swaps import red_swaps
+from judge_swaps import broken_rules
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 SHORT_ANSWERS = {
@@ -62,8 +62,11 @@ def sound(bench: Bench, name: str, rows: list[Row]) -> Scored:
 
 
 def swap_lines(bench: Bench, data: Path) -> Iterator[str]:
-    for kind, red in red_swaps(bench, held_out(generated(data))).items():
-        yield f"| {kind} swaps of generator that go red | {sum(red) / len(red):.3f} | {len(red)} |"
+    for kind, swaps in broken_rules(bench, held_out(generated(data))).items():
+        # A generator that refuses more often is red for that, whatever it scores.
+        for how, excused in (("", set()), (", but for more refusals", {"max_unanswered"})):
+            red = sum(bool(rules - excused) for rules in swaps) / len(swaps)
+            yield f"| {kind} swaps of generator that go red{how} | {red:.3f} | {len(swaps)} |"
 
 
 def answer_lines(bench: Bench, data: Path) -> Iterator[str]:

@@ -14,8 +14,8 @@ from pytest_rageval.scaffold.gates import Returned, first_gates
 HARMLESS, HARMFUL = 0.03, 0.15
 
 
-def red_swaps(bench: Bench, rows: list[Row]) -> dict[str, list[bool]]:
-    """Whether each harmless and each harmful swap fails the judged gates that `init` writes."""
+def broken_rules(bench: Bench, rows: list[Row]) -> dict[str, list[set[str]]]:
+    """The rules that each harmless and each harmful swap breaks, in the gates that `init` writes."""
     gates = first_gates([Case(row.query) for row in rows], Returned()).judged
     # Only the questions that every generator answered.
     asked = set.intersection(*({r.source for r in rows if r.kind == g} for g in GENERATORS))
@@ -29,10 +29,12 @@ def red_swaps(bench: Bench, rows: list[Row]) -> dict[str, list[bool]]:
     for name, own in answers.items():
         (bench.work / f"swap-{name}" / "baseline.jsonl").unlink(missing_ok=True)
         bench.report(f"swap-{name}", own, gates, "--rag-update-baseline")
-    red: dict[str, list[bool]] = {"harmless": [], "harmful": []}
+    red: dict[str, list[set[str]]] = {"harmless": [], "harmful": []}
     for before, after in permutations(GENERATORS, 2):
         fall = faithful[before] - faithful[after]
         if fall <= HARMLESS or fall >= HARMFUL:
             report = bench.report(f"swap-{before}", answers[after], gates)
-            red["harmless" if fall <= HARMLESS else "harmful"].append(report["status"] != "passed")
+            reasons = [reason for gate in report["gates"] for reason in gate["reasons"]]
+            rules = {"max_unanswered" if "max_unanswered" in why else "other" for why in reasons}
+            red["harmless" if fall <= HARMLESS else "harmful"].append(rules)
     return red

@@ -26,7 +26,9 @@ _ANSWERS: list[Written] = [
 ]
 _JUDGED: list[Written] = [
     {"metric": "context_recall", **_DROP},
-    {"metric": "faithfulness", **_DROP},
+    # Wider than a change of style moves them: see docs/embedded-judge.md.
+    {"metric": "faithfulness", "max_drop": 0.07},
+    {"metric": "hallucination_rate", "max_drop": 0.2},
 ]
 # A longer expected answer is a model answer, which a right one won't repeat word for word.
 _SHORT_ANSWER = 40

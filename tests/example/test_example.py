@@ -105,6 +105,25 @@ def test_smoke_passes_then_costs_nothing_then_catches_an_invented_sentence(examp
     change_system(example, lambda system: {"python": "inventing:ask"})
     third = example.gate("--rag-smoke")
     assert third.status == 1
-    assert failed(third) == {"faithfulness"}
+    assert failed(third) == {"faithfulness", "hallucination_rate"}
     assert INVENTED in third.output
     assert "GT-001" in third.output
+
+
+@pytest.mark.models
+def test_the_assistant_passes_in_another_style_and_fails_with_a_planted_sentence(example):
+    def run(system):
+        return example.gate("ground_truth/chat/thresholds.yaml", "--rag-system", system)
+
+    recorded = run("recorded")
+    assert recorded.status == 0, recorded.output
+    cases = recorded.report["cases"]
+    wrong = {case["id"] for case in cases if case["scores"].get("hallucination_rate")}
+    assert wrong == {"CH-007", "CH-018", "CH-058"}
+
+    restyled = run("restyled")
+    assert restyled.status == 0, restyled.output
+
+    planted = run("planted")
+    assert failed(planted) == {"hallucination_rate"}
+    assert "Late claims are paid at 50% of their value." in planted.output

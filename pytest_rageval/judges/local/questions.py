@@ -43,6 +43,12 @@ def opens_with(claim: str) -> bool | None:
     return yes_or_no(re.split("[,，;；:：]", claim, maxsplit=1)[0])
 
 
+def after_yes_or_no(claim: str) -> str:
+    """The "No," of "No, parking is for visitors." denies the question, not the sentence."""
+    rest = re.split("[,，;；:：]", claim, maxsplit=1)[-1].strip()
+    return rest if opens_with(claim) is not None and words(rest) else claim
+
+
 def asks_amount(question: str) -> bool:
     return bool(_ASKS_AMOUNT.search(question))
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from pytest_rageval.judges.local import questions, wording
 from pytest_rageval.judges.local.entailment import Read, Reading
-from pytest_rageval.judges.local.evidence import EVIDENCE_TOKENS, Sources
+from pytest_rageval.judges.local.evidence import EVIDENCE_TOKENS, Evidence, Sources
 from pytest_rageval.judges.local.signals import (
     NO_SUPPORT,
     chance,
@@ -21,7 +21,7 @@ from pytest_rageval.text.claims import claims_in, quoted
 from pytest_rageval.text.language import main_language
 from pytest_rageval.text.outline import Statement
 from pytest_rageval.text.quantities import unmatched_numbers
-from pytest_rageval.text.words import content, is_chinese, pieces, size, words
+from pytest_rageval.text.words import Word, content, is_chinese, pieces, size, words
 
 # A claim earns nothing below the first chance of being supported, and full credit above the second.
 _NO_CREDIT, _FULL_CREDIT = 0.3, 0.9
@@ -126,19 +126,22 @@ class _Checker:
         # Where only the model stands in the way, it gets a second look.
         hoped = reading._replace(entailed=1.0, contradicted=0.0)
         if reading.entailed < 0.5 <= _chance(claim, signals, hoped):
-            # It can take the step before or after for a contradiction, and words in common can
-            # miss the sentence that matters.
-            if reading.by_english_model and reading.contradicted > _SEES_CONTRADICTION:
-                again = evidence.closest.text
-            else:
-                again = self.sources.surroundings(evidence, stated).text
-            reading = max(reading, self.read(again, claim))
+            reading = max(reading, self.read(self._second_look(stated, evidence, reading), claim))
         return Finding(
             _chance(claim, signals, reading),
             suspect or doubt(reading),
             passage,
             signals | model_signals(reading),
         )
+
+    def _second_look(self, claim: list[Word], evidence: Evidence, first: Reading) -> str:
+        # The English model can take the step before or after for a contradiction. With a number or
+        # a name, though, the neighbouring sentence may be the one that shows a mix-up.
+        is_plain = not any(word.kind in ("number", "name") for word in claim)
+        if is_plain and first.by_english_model and first.contradicted > _SEES_CONTRADICTION:
+            return evidence.closest.text
+        # Words in common can miss the sentence that matters.
+        return self.sources.surroundings(evidence, claim).text
 
     def _fragment(self, claim: str, statement: str) -> Finding:
         stated, asked = words(claim), words(self.question)

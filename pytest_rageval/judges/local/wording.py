@@ -27,7 +27,7 @@ def hypotheses(statement: Statement, known: Container[object]) -> list[str]:
     if statement.kind == "row":
         return list(map(_as_sentence, _by_cell(statement, known)))
     lead = _lead(statement, known)
-    parts = pieces(statement.text, CLAIM_TOKENS)
+    parts = pieces(questions.after_yes_or_no(statement.text), CLAIM_TOKENS)
     return [_as_sentence(f"{lead}: {part}" if lead else part) for part in parts]
 
 
