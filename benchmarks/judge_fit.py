@@ -39,9 +39,9 @@ SIGNALS = {
     "relevant_context": ["reranked"],
 }
 # Added to the bias. Most claims are true, so equal classes would raise too many false alarms.
-LENIENCY = {"english": 1.5, "other": 1.4, "chinese": 0.3, "fragment": 0.7, "relevant_answer": 0.7}
+LENIENCY = {"english": 1.7, "other": 1.4, "chinese": 0.3, "fragment": 0.7, "relevant_answer": 0.7}
 # The English model sees more contradictions than there are.
-ENGLISH_LENIENCY = 0.8
+ENGLISH_LENIENCY = 1.0
 # Multiplies all weights. These are nearly yes or no: what probably passes should lose no credit.
 SHARPNESS = {"unchanged": 2.5, "fragment": 2.5}
 # The inverse of the L2 penalty.

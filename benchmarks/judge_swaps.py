@@ -15,7 +15,7 @@ HARMLESS, HARMFUL = 0.03, 0.15
 
 
 def broken_rules(bench: Bench, rows: list[Row]) -> dict[str, list[set[str]]]:
-    """The rules that each harmless and each harmful swap breaks, in the gates that `init` writes."""
+    """For each harmless and each harmful swap, what breaks in the gates that `init` writes."""
     gates = first_gates([Case(row.query) for row in rows], Returned()).judged
     # Only the questions that every generator answered.
     asked = set.intersection(*({r.source for r in rows if r.kind == g} for g in GENERATORS))

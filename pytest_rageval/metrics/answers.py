@@ -14,7 +14,7 @@ from pytest_rageval.metrics.base import (
 )
 from pytest_rageval.metrics.fields import field_lines
 from pytest_rageval.model import Score
-from pytest_rageval.text.citations import is_reference
+from pytest_rageval.text.answer import is_literal
 from pytest_rageval.text.phrases import mentions
 from pytest_rageval.text.refusal import without_refusal
 
@@ -42,7 +42,7 @@ def forbidden_text(attempt: Attempt) -> Score:
 
 
 def _states(attempt: Attempt, phrase: str) -> bool:
-    text = attempt.answer.shown if is_reference(phrase) else attempt.answer.plain
+    text = attempt.answer.shown if is_literal(phrase) else attempt.answer.plain
     # "I can't tell whether it is 15 days" doesn't state 15 days.
     if attempt.refused:
         text = without_refusal(text, attempt.case.own_refusals)

@@ -8,13 +8,20 @@ from functools import lru_cache
 
 from pytest_rageval.text.outline import Outline, Statement, read_outline
 from pytest_rageval.text.reasoning import reasoning_spans
+from pytest_rageval.text.sources import without_references
 from pytest_rageval.text.spans import Span, blanked, without
 
 _ANSWERS_KEPT = 512
-# What is left of a table or a line whose words were taken out.
-_BARE_MARKUP = re.compile(
-    r"^\|.*\n\|[-|: ]+$(?!\n\|)|^[ \t]*(?:\d+[.)])?[^\w\n`|{}\[\]]*$\n?", re.MULTILINE
+# Stands where a source or a courtesy was, until the markup around it has gone too.
+_GONE = "\ufdd1"
+_LEFT_BEHIND = re.compile(
+    rf"^\|.*\n\|[-|: ]+\n(?={_GONE})"
+    rf"|^(?:[-*_]{{3,}}\s+)?[ \t]*(?:(?!\A)\d+[.)])?[^\w\n]*{_GONE}[^\w\n]*$\n?",
+    re.MULTILINE,
 )
+# Keys of a JSON answer that are about the answer, and not part of it.
+_ABOUT_ANSWER = re.compile(r"(?:\w+_)?(?:confidence|reasoning|thoughts?|usage)(?:_\w+)?", re.I)
+_LITERAL = re.compile(r"[@_\\<>{}\[\]`*]|://|\w\.[a-z]{2,}\b")
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,17 +43,21 @@ def parse_answer(raw: str) -> Answer:
     thoughts = reasoning_spans(raw)
     shown = without(raw, thoughts).strip()
     outline = _read_json(shown, (0, len(raw))) or read_outline(blanked(raw, thoughts, "\n"))
-    set_aside = [*outline.sources, *outline.courtesies]
-    text = without(raw, [*thoughts, *outline.markers, *set_aside])
+    marked = blanked(raw, [*outline.sources, *outline.courtesies], _GONE)
     return Answer(
         reasoning=_texts(raw, thoughts),
         statements=tuple(outline.statements),
         sources=_texts(raw, outline.sources),
         courtesies=_texts(raw, outline.courtesies),
         shown=shown,
-        text=_tidied(text) if set_aside else text.strip(),
+        text=_tidied(without(marked, [*thoughts, *outline.markers])),
         plain="\n".join(outline.lines),
     )
+
+
+def is_literal(phrase: str) -> bool:
+    """Whether a phrase is an address, a page or code, which only an answer's `shown` text keeps."""
+    return bool(_LITERAL.search(phrase)) or not without_references(phrase)
 
 
 def _read_json(text: str, span: Span) -> Outline | None:
@@ -64,10 +75,15 @@ def _read_json(text: str, span: Span) -> Outline | None:
 def _as_list(value: object, indent: str) -> Iterator[str]:
     if isinstance(value, dict):
         for key, item in value.items():
-            yield f"{indent}- {key}:"
-            yield from _as_list(item, f"{indent}  ")
+            if not _ABOUT_ANSWER.fullmatch(key):
+                yield f"{indent}- {key}:"
+                yield from _as_list(item, f"{indent}  ")
     elif isinstance(value, list):
         for item in value:
+            # Of several objects, each is about what its first value names.
+            name, *rest = list(item.items()) if isinstance(item, dict) and item else [("", None)]
+            if rest and isinstance(name[1], str):
+                item = {name[1]: dict(rest)}
             yield from _as_list(item, indent)
     elif value is not None:
         yield f"{indent}- " + str(value).replace("\n", f"\n{indent}  ")
@@ -78,5 +94,7 @@ def _texts(raw: str, spans: list[Span]) -> tuple[str, ...]:
 
 
 def _tidied(text: str) -> str:
-    kept = _BARE_MARKUP.sub(lambda line: "" if line[0].strip() else line[0], text)
+    if _GONE not in text:
+        return text.strip()
+    kept = re.sub(f"{_GONE}+ ?", "", _LEFT_BEHIND.sub("", text))
     return re.sub(r"\n{3,}", "\n\n", kept).strip()

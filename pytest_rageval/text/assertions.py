@@ -16,6 +16,7 @@ _VERB = f"(?:{_VERBS.replace(' ', '|')})"
 _OBJECT = r"(?:the|an?|all|every|any|no|your|their|its|free|only|unlimited|you)\b"
 _FINITE = re.compile(
     rf"\b(?:{_AUXILIARY}|never|always|no longer|became|won|took|got|made)\b"
+    r"|(?-i:\b[A-Z]\w+ [a-z]+ed [A-Z])"
     rf"|\w {_VERB}s (?!(?:and|of|by|for|in|per)\b)[\w$]"
     rf"|\b(?:\w+s|you|we|they|i|staff|people) (?:\w+ly )?{_VERB}\b"
     rf"|\w (?!(?:as|across|plus|versus|vs|towards)\b)[a-z]+(?:[^\Ws]s|ed) {_OBJECT}"
@@ -27,29 +28,37 @@ _FINITE = re.compile(
 )
 # A question or a topic can hold a verb and assert nothing: "What you will need".
 _TOPIC = re.compile(
-    r"^(?:how|what|why|when|where|who|which|whether|if|to|for)\b[^,]*$|[?？]$"
+    r"^(?:how|what|why(?!.* n(?:ot|ever) )|when|where|who|which|whether|if|to|for)\b[^,]*$|[?？]$"
     r"|如何|怎[么样]|什么|是否|哪"
     r"|^(?:things|items|documents|steps|ways|tips) (?:you|to|that)\b"
     r"|\bto (?:do|have)\b|\bdo['’]?s\b"
-    r"|(?:材料|流程|步骤|方[式法案]|条件|说明|事项|规[定则]|政策|渠道|范围|标准|要求|信息|问题|情[况形]|内容)$",
+    r"|(?:材料|流程|步骤|方[式法案]|条件|说明|事项|规[定则]|政策|渠道|范围|标准|要求|信息|问题|情[况形]|内容|服务)$",
     re.IGNORECASE,
 )
 _PARTS = (
     r"steps?|ways?|methods?|options?|tips?|points?|things?|reasons?|approaches|parts?|factors?"
     r"|examples?|differences?|types?|stages?|phases?|rules?|details?|instructions?|guidelines?"
     r"|techniques?|suggestions?|remedies|strategies|meanings?|aspects?|categories|considerations?"
+    r"|facts?"
 )
 _UNITS = "day|week|month|year|hour|minute|percent|dollar"
 # Numbers that order or count the answer's own parts, and those that are part of a name.
 _NOT_A_FIGURE = re.compile(
     rf"\b(?:{_PARTS}|top|section|scenario|case|question|note|version|q|v) ?#?\d+(?:\.\d+)*\b"
     rf"|\b\d+[ -](?:\w+ )?(?:{_PARTS})\b"
-    r"|^\d+(?:\.\d+)*[.)、]\s?(?!\d)|^\d+(?:\.\d+)+ (?=(?-i:[A-Z]))"
+    rf"|\b(?:here are|the|these) \d (?!{_UNITS})(?=\w+s\b)"
     r"|(?<![$€£¥\d,.])(?:19|20)\d\d(?![\d元%])"
     r"|(?:步骤|方[法式案]|第)\s?\d+|\d+\s?[个种点条项大]?(?:步|方[法式面]|要?点)"
     r"|(?a:[a-z]+-?\d[\w-]*)|(?<![:：] )\b(?-i:[A-Z]\w*) \d+\b(?![.,:-]?\d| ?%"
     rf"|[ -](?:{_UNITS}|(?!(?:is|was|has|as)\b)\w+s\b))",
     re.IGNORECASE,
+)
+_NUMBERING = re.compile(
+    r"(?:\d+(?:\.\d+)*[.)、]\s?(?!\d)|\d+(?:\.\d+)+ (?=[A-Z])|[一二三四五六七八九十]{1,2}、)"
+)
+# A promise needs no verb: "Free shipping", "No fees".
+_PROMISE = re.compile(
+    r"^no \w|(?<!feel )\b(?:free|unlimited|lifetime|guaranteed|non-\w+able)\b|免费|终身|无限", re.I
 )
 _FIGURE = re.compile(
     r"\d|[二两三四五六七八九十百千万半]+(?:天|日|周|个月|年|小时|分钟|元|岁|倍|折)"
@@ -69,6 +78,12 @@ _UNFINISHED = re.compile(
     r"|(?:include|contain|need|require|cost|mean|offer|provide|get|take|allow|receive)s?"
     r"|that|because|through|via|you|either|both|including|involves?|avoid|run|use|like|shows?)$"
     r"|(?:包[括含]|[是为有需]|需要|可以|不得|禁止|不能|必须)$",
+    re.IGNORECASE,
+)
+# A sentence is whole without these.
+_POINTING_PHRASE = re.compile(
+    r" (?:using|with|for|in|by following|through|under|via) (?:the following|these)(?: \w+){1,2}$"
+    r"|按照?(?:以下|如下|下列)\w\w",
     re.IGNORECASE,
 )
 _CLAUSE_BREAK = re.compile(
@@ -95,13 +110,14 @@ def has_figure(text: str) -> bool:
 
 
 def states_fact(text: str) -> bool:
-    """Whether a title is more than a topic: it has a figure or a verb, or says "no"."""
-    denies = re.match(r"no \w", text, re.IGNORECASE)
-    return has_figure(text) or bool(denies) or (has_verb(text) and not _TOPIC.search(text))
+    """Whether a title is more than a topic: it has a figure, a verb or a promise."""
+    asserts = has_verb(text) or _PROMISE.search(text)
+    return has_figure(text) or bool(asserts and not _TOPIC.search(text))
 
 
 def stated_by(lead_in: str) -> str:
     """What a lead-in asserts by itself. "It is free, and here is how" asserts "It is free"."""
+    lead_in = _POINTING_PHRASE.sub("", lead_in)
     clauses = _CLAUSE_BREAK.split(lead_in)
     ahead = [
         clause
@@ -113,6 +129,11 @@ def stated_by(lead_in: str) -> str:
     if not any(map(states_fact, kept)) or (is_unfinished(lead_in) and not ahead):
         return ""
     return ("，" if "，" in lead_in else ", ").join(kept) if ahead else lead_in
+
+
+def without_numbering(title: str) -> str:
+    found = _NUMBERING.match(title)
+    return title[found.end() :] if found else title
 
 
 def is_unfinished(lead_in: str) -> bool:

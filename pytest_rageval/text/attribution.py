@@ -3,7 +3,8 @@
 import re
 
 from pytest_rageval.text.assertions import has_figure
-from pytest_rageval.text.citations import KIND, NUMBERED, SEE
+from pytest_rageval.text.citations import SEE
+from pytest_rageval.text.sources import KIND, NUMBERED, PAGE
 
 _QUALITY = (
     r"(?:given|provided|retrieved|above|available|three|supplied|relevant|search|first|second"
@@ -28,7 +29,8 @@ _ATTRIBUTION = re.compile(
     rf"|(?:^{_ANY_SOURCE}|\b{_SOURCES}) {_REPORTS}\b[:,]?|^{NUMBERED}:"
     rf"|^(?:in|from) {_SOURCES},| ?\((?:{SEE} )?{_SOURCES}\)"
     r"|^(?:根据|依据|基于|据)[^，,]{0,12}(?:文档|资料|信息|上下文|内容|材料|知识库|结果|》)\d*"
-    r"(?:显示)?[，,]",
+    rf"(?:\s?(?:{PAGE}))*(?:的?规定|显示)?[，,]"
+    r"|^(?:文档|资料|段落)\s?\d+\s?中?(?:提到|指出|显示|表明|说明)[，,：]?",
     re.IGNORECASE,
 )
 # "Document 5" may be a form's name, but these only ever mean something retrieved.
@@ -42,8 +44,8 @@ _ABOUT_SOURCES = re.compile(
     rf"|{_SOURCES} (?:\w+ ){{0,2}}(?:only|solely|not|\w+n['’]t) {_COVERS}"
     rf"|{_SOURCES} (?:\w+ly )?(?:{_COVERS}\w*\b.*\b(?:not|instead)\b|(?:is|are) irrelevant)"
     r"|(?:they|it) (?:only|solely) (?:discuss|mention|describe|define)"
-    r"|no [^,;]*\b(?:mentioned|stated|specified)\b[^,;]*$"
-    rf"|no [^;]* (?:provided|given|found|listed) in {_SOURCES}\W*$"
+    r"|no [^,;]*\bmentioned\b[^,;]*$"
+    rf"|no [^;]* (?:provided|given|found|listed|stated|specified) in {_SOURCES}\W*$"
     r"|(?:this|the above) (?:information|answer) (?:is|was|comes|can be) (?:\w+ ){0,2}"
     rf"(?:in|from|on|by)(?: {_ANY_SOURCE})?\W*$",
     re.IGNORECASE,
@@ -64,4 +66,4 @@ def without_source_numbers(text: str) -> str:
 def is_about_sources(text: str) -> bool:
     """As "The passage only covers travel" is: it says what can't be answered, and nothing more."""
     found = _ABOUT_SOURCES.match(text.strip("() "))
-    return bool(found) and not has_figure(text) and " that " not in text
+    return bool(found) and not has_figure(text) and not re.search(" (?:that|which) ", text)

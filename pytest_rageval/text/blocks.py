@@ -21,6 +21,8 @@ _BREAK = re.compile(
     r"|response|output)(?:\s[^<>|]*)?>|<\|\w+\|>)",
     re.IGNORECASE | re.MULTILINE,
 )
+# Words that are struck out, and the brackets around a suggested next question.
+_UNSAID = re.compile(r"~~[^~]+~~|^\s*<<|>>\s*$")
 _GAP = re.compile(r"</?(?:br|t[dh]|thead|tbody)\b[^<>]*>", re.IGNORECASE)
 # CommonMark leaves ** alone next to Chinese punctuation, and where a sentence cuts it in two.
 _LEFT_OVER = re.compile(
@@ -89,7 +91,7 @@ def split_blocks(text: str) -> Iterator[Block]:
 def plain(markdown: str) -> str:
     """Inline Markdown as a reader sees it, on one line."""
     parts = []
-    for token in _markdown().parseInline(markdown.strip())[0].children or ():
+    for token in _markdown().parseInline(_UNSAID.sub("", markdown).strip())[0].children or ():
         if token.type == "text":
             parts.append(_LEFT_OVER.sub("", _GAP.sub(" ", token.content)))
         else:
@@ -103,7 +105,7 @@ def _markdown() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
     # Models indent prose and don't mean code. Link definitions would vanish, with what they say.
-    parser = MarkdownIt("commonmark", {"html": False, "maxNesting": 200})
+    parser = MarkdownIt("commonmark", {"html": False, "maxNesting": 40})
     return parser.enable("table").disable(["code", "reference"])
 
 

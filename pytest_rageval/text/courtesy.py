@@ -2,6 +2,8 @@
 
 import re
 
+# The rest of an offer, up to a figure or to a clause that says something of its own.
+_REST = r"\b(?:(?!, (?:and|but|which|as|since|because)\b)\D)*"
 _PHRASE = re.compile(
     r"\b(?:(?:i|we)(?:'m| am| are)? )?(?:so |very |really )?(?:sorry|apologi[sz]e|afraid)"
     r"(?: (?:for|about) (?:the|any|that)(?: \w+)?)?"
@@ -14,12 +16,17 @@ _PHRASE = re.compile(
     r"|\b(?:i )?hope (?:this|that|it|these)(?: \w+)? (?:helps?|helpful|answers your question)"
     r"|\b(?:i(?:'d|'m| would| am|'ll| will)? (?:be )?)?(?:happy|glad) (?:to|i could) "
     r"(?:help|assist)(?: you)?(?: with that)?|\bi can help(?: you)?(?: with that)?"
-    r"|\b(?:please )?(?:let me know|(?:feel free|do not hesitate|don't hesitate) to (?:ask|let me"
-    r"|reach out))\b\D*"
+    r"|\b(?:please )?(?:let me know|(?:feel free|do not hesitate|don't hesitate) "
+    rf"to (?:ask(?! for)|let me|reach out)){_REST}"
+    r"|\bif you(?:'d| would)? (?:like|want|wish|prefer)\b(?=,)|\bjust\b|\b(?:good|great) news"
+    r"|\bi(?: can| could|'d be (?:happy|glad) to|'m happy to) (?:also )?(?:help|draft|walk|provide"
+    rf"|share|explain|put|prepare|write|give|send|show|look|summari[sz]e|create|make){_REST}"
+    rf"|\b(?:let me|i'll) (?:search|look){_REST}"
+    rf"|\bif you have (?:any )?(?:\w+ )?questions (?:about|on|regarding) [^\d,]*"
     r"|\bif you (?:have|need) (?:any )?(?:\w+ )?(?:questions|help|assistance|information)"
     r"(?: or [a-z ]{1,40}(?=,))?(?: or \w+(?: \w+)?)?"
     r"|\b(?:is there anything else|would you like|do you want me|can i help|how (?:can|may) i"
-    r"|(?:could|can) you (?:please )?(?:clarify|rephrase|provide|tell|specify|give))\b\D*"
+    rf"|(?:could|can) you (?:please )?(?:clarify|rephrase|provide|tell|specify|give)){_REST}"
     r"|\b(?:but|however|and|again|so|therefore)\b"
     r"|\b(?:absolutely|got it|understood|no problem|alright|all right|my pleasure|gladly)\b"
     r"|\b(?:(?:best|kind|warm) (?:regards|wishes)|cheers|happy \w+ing|good (?:morning|afternoon))\b"
@@ -39,7 +46,8 @@ _PHRASE = re.compile(
     r"|안녕하세요|물론입니다|감사합니다|죄송(?:합니다|하지만)|도움이 되\w+ 바랍니다"
     r"|没问题|当然可以|问得好|(?:下面|让)?我来?为[您你](?:解答|介绍|说明)(?:一下)?"
     r"|以上(?:信息|内容)?仅?供[您你]?参考"
-    r"|(?:需要|要不要)我\D{0,20}[吗？]|随时(?:告诉|问|联系|咨询)我们?"
+    r"|(?:需要|要不要)我\D{0,20}[吗？]|(?:请|随时)+(?:告诉|问|联系|咨询)我们?"
+    r"|如果?[您你]?(?:愿意|有?需要?(?:进一步)?(?:了解|帮助)?\w{0,4}(?=，))|我还?可以[帮为][您你][^\d，]{0,24}"
     r"|(?:非常|很|十分|实在)?(?:抱歉|对不起|不好意思|遗憾)|[您你]好|好的|当然|不客气|请谅解"
     r"|(?:谢谢|感谢)(?:[您你]的?\w{0,4})?|(?:这是一?个)?很?好的?问题|祝[您你]\w{0,8}"
     r"|希望\w{0,12}(?:帮助|帮到[您你]|有用)|很高兴\w{0,8}|作为一?个?(?:ai|人工智能)\w{0,4}"
@@ -61,9 +69,10 @@ _REFERRAL = re.compile(
 _OPENER = re.compile(
     r"(?:(?:additionally|also|however|furthermore|moreover|therefore|thus|overall|finally|first"
     r"|second|third|next|then|lastly|in addition|in summary|in short|in conclusion|to summari[sz]e"
-    r"|so|well|for example|for instance"
+    r"|so|well|for example|for instance|good news"
     r"|sure|of course|certainly|absolutely|great question|good question)(?:,\s+| ?[—–] ?)"
-    r"|(?:(?:please )?note|keep in mind|it(?:['’]s| is) (?:worth noting|important to note)) that "
+    r"|(?:(?:please )?note|did you know|keep in mind"
+    r"|it(?:['’]s| is) (?:worth noting|important to note)) that "
     r"|(?:此外|另外|因此|总之|首先|其次|然后|最后|同时|然而|但是|总的来说|综上所述|简单来说|好的|当然"
     r"|[您你]好|请注意|需要注意的是)[，,])+",
     re.IGNORECASE,

@@ -2,8 +2,9 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 
-from pytest_rageval.text.blocks import Block, plain
+from pytest_rageval.text.blocks import PARAGRAPH, Block, plain
 from pytest_rageval.text.citations import citation_spans
 from pytest_rageval.text.sentences import LIST_MARKER, sentence_spans
 from pytest_rageval.text.spans import Span, blanked, without
@@ -12,9 +13,12 @@ _SYMBOLS = r"\u2190-\u21ff\u2300-\u23ff\u25a0-\u27bf\u2b00-\u2bff\U0001f000-\U00
 _BULLET = re.compile(
     rf"(?:{LIST_MARKER.pattern}|\d\ufe0f?\u20e3\s*|[①-⑳]\s*|[{_SYMBOLS}]+\s*|[:–—] )+"
 )
+_CROSS = "[❌✖✗✘🚫]"
+_SIGN = re.compile(rf"(^|[:：] ?)(?:({_CROSS})|[✅✔✓☑])\ufe0f?$")
+_TEXTS_KEPT = 1024
 _DECORATION = re.compile(rf"^[{_SYMBOLS}\s]+|[{_SYMBOLS}\s]+$")
-# No sentence ends inside these, nor at an emoji, which may stand between two.
-_WHOLE = re.compile(r"`[^`\n]+`|(?<=\])\([^()\s]+\)")
+# No sentence ends inside code or an address, and a number that opens the answer is a word.
+_WHOLE = re.compile(r"`[^`\n]+`|(?<=\])\([^()\s]+\)|\A\d\d+(?=\. )")
 
 
 @dataclass(slots=True)
@@ -38,11 +42,20 @@ class Line:
     continues: bool = False
     # Whether it opens with a marker, as an entry in a list of sources does.
     numbered: bool = False
+    # What opens it, other than Markdown's own marks: "•", "一、", "❌".
+    bullet: str = ""
     sentences: list[Sentence] = field(default_factory=list)
 
+    @property
+    def is_crossed_out(self) -> bool:
+        return bool(re.search(_CROSS, self.bullet))
 
+
+@lru_cache(_TEXTS_KEPT)
 def words_of(markdown: str) -> str:
-    return _DECORATION.sub("", plain(markdown))
+    """Without markup and decoration. A tick or a cross that is a value becomes a word."""
+    text = _SIGN.sub(lambda sign: sign[1] + ("no" if sign[2] else "yes"), plain(markdown))
+    return _DECORATION.sub("", text)
 
 
 def split_lines(block: Block) -> tuple[list[Line], list[Span]]:
@@ -62,10 +75,10 @@ def split_lines(block: Block) -> tuple[list[Line], list[Span]]:
             line = Line(block, block.rank, continues=bool(lines) or not block.opens)
             line.numbered = bool(text[line_start:start].strip())
             bullet = _BULLET.match(bare, start, end - 1) if block.kind == "paragraph" else None
-            # Markdown has taken a real list's first "1." already.
-            if bullet and (index or not re.match(r"\d+\. ", bullet[0])):
-                start = bullet.end()
-                if not line.numbered and (line.continues or block.rank % 1 == 0 == index):
+            # Markdown has taken a real list's first "1." already, and "(B)" is a choice.
+            if bullet and (index or not re.match(r"\d+\. |\(?[A-Z][.)]", bullet[0])):
+                start, line.bullet = bullet.end(), bullet[0]
+                if not line.numbered and (line.continues or block.rank == PARAGRAPH):
                     line.rank, line.continues = block.rank + 0.6, False
             lines.append(line)
         # A marker belongs to the sentence before it, on either side of the full stop.

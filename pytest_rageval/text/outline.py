@@ -3,20 +3,22 @@
 import re
 from dataclasses import dataclass, field
 from itertools import zip_longest
+from math import inf
 from typing import Literal
 
-from pytest_rageval.text import assertions, attribution, citations
+from pytest_rageval.text import assertions, attribution, sources, tables
 from pytest_rageval.text.blocks import BOLD_TITLE, PARAGRAPH, split_blocks
 from pytest_rageval.text.courtesy import is_courtesy, without_opener
 from pytest_rageval.text.lines import Line, Sentence, split_lines, words_of
-from pytest_rageval.text.spans import Span, without
+from pytest_rageval.text.spans import Span
 
 _BOLD = re.compile(r"(\*\*|__)((?:(?!\1).)+)\1\s*[:：]?", re.DOTALL)
 _BOLD_LABEL = re.compile(r"(\*\*|__)((?:(?!\1).)+?)(?:[:：]\s*\1|\1\s*(?:[:：]|[-–—]+\s|——))", re.S)
 _PLAIN_LABEL = re.compile(r"()([^:：`\[]{1,200}?)(?::[*_]*\s|：(?!\d\d(?!\d|[^\x00-\x7f])))")
 _TITLE_BYTES = 45
-_SIGNS = {"yes": "✅✔✓☑", "no": "❌✖✗✘🚫"}
-_NO_VALUE = ("", "-", "–", "—", "n/a")
+# A question asserts nothing, unless it is a statement with a question mark.
+_ASSERTING_QUESTION = re.compile(r"did you know|, which |, (?:right|correct)\?", re.IGNORECASE)
+_LINK = re.compile(r"\W*\[[^\]]+\]\([^)]+\)\W*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +33,7 @@ class Statement:
     citations: tuple[str, ...] = ()
     kind: Literal["prose", "row", "code"] = "prose"
     # For a row: each header with its value.
-    cells: tuple[tuple[str, str], ...] = ()
+    cells: tables.Cells = ()
 
 
 @dataclass(slots=True)
@@ -53,6 +55,8 @@ class _Frame:
     alone: Statement | None = None
     # Where the first block under it starts.
     first_block: int | None = None
+    # For the title of a list of sources: whether it may as well head something else.
+    sources: Literal["certain", "doubtful", None] = None
 
 
 def read_outline(text: str) -> Outline:
@@ -95,7 +99,7 @@ class _Reader:
         if line.block.kind == "code":
             self._state(Statement(line.block.text, self._context(), first.span, kind="code"))
             self._found.lines.append(line.block.text)
-        elif line.block.kind == "row" and not self._lists_sources(line):
+        elif line.block.kind == "row" and not self._is_source(line, first):
             self._row(line)
         else:
             said = [self._sentence(line, s, rank, bool(title_rank)) for s in line.sentences]
@@ -105,27 +109,58 @@ class _Reader:
     def _sentence(self, line: Line, sentence: Sentence, rank: float, is_title: bool) -> str:
         """Files the sentence where it belongs, and gives its words unless it is a source."""
         text = sentence.text
-        label, rest = ("", text) if is_title else _labelled(sentence, line)
-        if self._excusing and citations.is_sources_title(label or text.rstrip(":： ")):
-            self._frames.append(_Frame(label or text.rstrip(":： "), rank + 0.5 * bool(label)))
-            self._source(sentence, rest if label else "")
+        label, rest = ("", text) if is_title else _labelled(sentence)
+        if self._opens_sources(line, sentence, rank, label, rest):
             return ""
-        if self._lists_sources(line) or (line.numbered and self._is_footnote(text)):
+        if self._is_source(line, sentence):
             self._source(sentence, text)
             return ""
         if is_courtesy(text):
             self._found.courtesies.append(sentence.span)
         elif is_title or (text.endswith((":", "：")) and sentence is line.sentences[-1]):
             self._open(sentence, text, rank, is_title)
+        elif text.endswith(("?", "？")) and not _ASSERTING_QUESTION.search(text):
+            # "Shall I explain the 20 days?" doesn't state 20 days.
+            return "" if assertions.has_figure(text) else text
         else:
+            rest = _core(rest)
+            if line.is_crossed_out and not (label or assertions.has_verb(rest) or "No" in rest):
+                label, rest = rest.rstrip("."), "no"
             if label:
                 self._close(rank + 0.5)
                 self._open(sentence, label, rank + 0.5, is_label=True)
                 self._frames[-1].first_block = line.block.start
-            rest = _core(rest)
-            if not is_courtesy(rest) and (rest[-1] not in "?？" or assertions.has_figure(rest)):
+            if not is_courtesy(rest):
                 self._state(self._statement(sentence, rest))
         return attribution.without_source_numbers(text)
+
+    def _opens_sources(
+        self, line: Line, sentence: Sentence, rank: float, label: str, entry: str
+    ) -> bool:
+        title = label or entry.rstrip(":： ")
+        if not (self._excusing and sources.is_title(title)):
+            return False
+        # In a list, "Source: Lake Victoria" is one item among others.
+        doubtful = sources.is_doubtful_title(title) or bool(label and line.rank > PARAGRAPH)
+        if label and doubtful and not (sentence.citations or sources.names_document(entry)):
+            return False
+        # A label reaches to the end of its line, and a title to the end of what stands under it.
+        frame = _Frame("", inf if label else rank, sources="doubtful" if doubtful else "certain")
+        frame.first_block = line.block.start if label else None
+        self._frames.append(frame)
+        self._source(sentence, entry if label else "")
+        return True
+
+    def _is_source(self, line: Line, sentence: Sentence) -> bool:
+        """Whether it stands where a source would, and could be one."""
+        frame = next((frame for frame in self._frames if frame.sources), None)
+        if frame is None:
+            is_footnote = self._excusing and line.numbered and bool(self._found.statements)
+            return is_footnote and not sources.says_something(sentence.text)
+        if line.numbered or "](" in sentence.markdown or sources.names_document(sentence.text):
+            return True
+        is_listed = line.block.kind == "paragraph" and line.rank > PARAGRAPH
+        return frame.sources == "certain" and (is_listed or frame.first_block == line.block.start)
 
     def _open(
         self,
@@ -135,12 +170,16 @@ class _Reader:
         is_title: bool = False,
         is_label: bool = False,
     ) -> None:
-        text = _core(text).rstrip(":： ")
+        text = _core(assertions.without_numbering(text)).rstrip(":： ")
         stated = assertions.stated_by(text)
         # In "2 seats: $10", the label and the value are one fact.
-        if stated and not (is_label and not assertions.has_verb(text)):
+        if stated and not (
+            is_label and assertions.has_figure(text) and not assertions.has_verb(text)
+        ):
             self._state(self._statement(sentence, stated))
-            text = "" if is_title and assertions.has_verb(text) else text
+            # What it has said by itself is not said again by each line under it.
+            if assertions.has_verb(text) and (is_title or stated != text):
+                text = ""
         elif assertions.is_empty_title(text) or is_courtesy(text):
             text = ""
         could_stand = is_title and text and not stated and not assertions.points_ahead(text)
@@ -155,36 +194,17 @@ class _Reader:
                 self._state(frame.alone)
 
     def _row(self, line: Line) -> None:
-        headers, values = (map(_cell, cells) for cells in (line.block.headers, line.block.cells))
-        pairs = zip(headers, values, strict=False)
-        cells = tuple(
-            pair for pair in pairs if pair[1].lower() not in _NO_VALUE and not _aside(pair[0])
-        )
-        text = "; ".join(f"{header}: {value}" if header else value for header, value in cells)
-        row = line.sentences[0]
+        above = self._found.statements[-1].cells if self._found.statements else ()
+        cells, row = tables.read_cells(line.block, above), line.sentences[0]
+        text = tables.as_text(cells)
         self._state(Statement(text, self._context(), row.span, row.citations, "row", cells))
         self._found.lines.append(text)
 
-    def _lists_sources(self, line: Line) -> bool:
-        frame = next((f for f in self._frames if citations.is_sources_title(f.text)), None)
-        if frame is None or not self._excusing:
-            return False
-        text = line.sentences[0].text
-        return (
-            line.rank > PARAGRAPH
-            or line.numbered
-            or frame.first_block in (None, line.block.start)
-            or citations.without_references(text) != text.strip()
-        )
-
-    def _is_footnote(self, text: str) -> bool:
-        return (
-            self._excusing and bool(self._found.statements) and not citations.says_something(text)
-        )
-
     def _source(self, sentence: Sentence, entry: str) -> None:
-        if citations.says_something(entry):
-            said = citations.without_references(entry)
+        # A link's words are a page's title, whatever they sound like.
+        is_title = _LINK.fullmatch(sentence.markdown) and not assertions.has_figure(entry)
+        if sources.says_something(entry) and not is_title:
+            said = sources.without_references(entry)
             self._state(Statement(said, (), sentence.span, sentence.citations))
         else:
             self._found.sources.append(sentence.span)
@@ -197,8 +217,7 @@ class _Reader:
             self._found.statements.append(statement)
 
     def _context(self) -> tuple[str, ...]:
-        texts = (frame.text for frame in self._frames)
-        return tuple(text for text in texts if text and not citations.is_sources_title(text))
+        return tuple(frame.text for frame in self._frames if frame.text)
 
 
 def _title_rank(line: Line, following: Line | None) -> float:
@@ -210,21 +229,27 @@ def _title_rank(line: Line, following: Line | None) -> float:
         return 0
     if _BOLD.fullmatch(sentence.markdown.strip()):
         return BOLD_TITLE if line.rank == PARAGRAPH else line.rank
-    over_list = following is not None and following.rank > line.rank + 0.25
+    if re.fullmatch(r"\W*[一二三四五六七八九十]+、", line.bullet):
+        return BOLD_TITLE if following else 0
+    over_list = following is not None and (
+        following.rank > line.rank + 0.25
+        # "Basic plan", and on the next line its price.
+        or (
+            following.continues and not line.continues and not assertions.states_fact(sentence.text)
+        )
+    )
     is_short = len(sentence.text.encode(errors="replace")) <= _TITLE_BYTES
     return line.rank if over_list and is_short and not re.search("[:：]", sentence.text) else 0
 
 
-def _labelled(sentence: Sentence, line: Line) -> tuple[str, str]:
+def _labelled(sentence: Sentence) -> tuple[str, str]:
     """The label that opens the sentence, if any, and the rest."""
     markdown = sentence.markdown.strip()
     if found := _BOLD_LABEL.match(markdown) or _PLAIN_LABEL.match(markdown):
         label, rest = words_of(found[2]), words_of(markdown[found.end() :])
         is_short = len(_core(label).encode(errors="replace")) <= _TITLE_BYTES
-        only_leads = (is_short or assertions.points_ahead(label)) and not assertions.stated_by(
-            label
-        )
-        if rest and (found[1] or (only_leads and label.count("(") == label.count(")"))):
+        leads = (is_short or assertions.points_ahead(label)) and not assertions.stated_by(label)
+        if rest and (found[1] or (leads and label.count("(") == label.count(")"))):
             return label, rest
     return "", sentence.text
 
@@ -232,14 +257,3 @@ def _labelled(sentence: Sentence, line: Line) -> tuple[str, str]:
 def _core(text: str) -> str:
     """Without the words that only link a sentence to the last, or say where it comes from."""
     return without_opener(attribution.without_attribution(without_opener(text)))
-
-
-def _cell(markdown: str) -> str:
-    bare = without(markdown, citations.citation_spans(markdown))
-    sign = next((word for word, signs in _SIGNS.items() if set(bare) & set(signs)), "")
-    return words_of(bare) or sign
-
-
-def _aside(header: str) -> bool:
-    """A column that numbers the rows or names their sources."""
-    return header.lower() in ("#", "no.", "step", "序号") or header.lower() in ("citation", "ref")

@@ -13,6 +13,7 @@ _DELIMITERS = [
     ("◁think▷", "◁/think▷", True),
     (r"<\|begin_of_thought\|>", r"<\|end_of_thought\|>", True),
     (r"<\|channel\|>analysis", r"<\|channel\|>final<\|message\|>|assistantfinal", True),
+    (r"\A\s*Thought:(?=(?s:.*)Final Answer:)", "Final Answer:", False),
     (r"\AThinking\.\.\.\r?\n", r"\.\.\.done thinking\.", False),
     (
         r"<details\b(?:[^<>]*\btype=.reasoning[^<>]*>|[^<>]*>\s*<summary>\W*(?:think|thought|思考))",
@@ -39,20 +40,22 @@ def reasoning_spans(text: str) -> list[Span]:
     at = 0
     while found := _NEXT.search(text, at):
         at, kind = found.end(), found.lastgroup or ""
+        if kind == "code" or _is_talked_about(found):
+            continue
         if kind == "close":
             # A stray closing after a whole block must not take the answer with it.
             spans.append(found.span() if spans else (0, at))
-        elif kind != "code":
-            if closing := _CLOSINGS[int(kind.removeprefix("open"))].search(text, at):
-                at = closing.end()
-            elif _within_a_sentence(text, found.start()):
-                continue
-            else:
-                at = len(text)
+        else:
+            closing = _CLOSINGS[int(kind.removeprefix("open"))].search(text, at)
+            at = closing.end() if closing else len(text)
             spans.append((found.start(), at))
     return spans
 
 
-def _within_a_sentence(text: str, at: int) -> bool:
-    """As in "Qwen opens with a <think> tag"."""
-    return text[:at].rstrip(" \"'“")[-1:].isalnum()
+def _is_talked_about(tag: re.Match[str]) -> bool:
+    """As in "Qwen opens with a <think> tag", or in a JSON string."""
+    before = tag.string[max(tag.start() - 2, 0) : tag.start()]
+    if tag.lastgroup != "close":
+        return bool(re.search(r"\w ?\Z|[\"'“]\Z", before))
+    after = tag.string[tag.end() : tag.end() + 2]
+    return bool(re.match(r"[.,\"'”。，]", after) or re.fullmatch(r"\w  [a-z]", before + after))

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 Span = tuple[int, int]
 
 # A closed fence or inline code: nothing inside one is markup.
-CODE = r"```(?s:.*?)```|`[^`\n]+`"
+CODE = r"(?m:^[ \t]*```)(?s:.*?)```|`[^`\n]+`"
 
 
 def blanked(text: str, spans: Iterable[Span], fill: str = " ") -> str:

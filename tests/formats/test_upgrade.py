@@ -30,7 +30,6 @@ def word_for_word(self, questions, deliver):
 @pytest.fixture
 def embedded(project, monkeypatch):
     shutil.copytree(SAMPLES / "embedded-v1", project.path, dirs_exist_ok=True)
-    monkeypatch.setattr(local, "METHOD", local.METHOD + 1)
     monkeypatch.setattr(local.LocalJudge, "judge", word_for_word)
     return project
 

@@ -118,3 +118,38 @@ def test_a_score_does_not_depend_on_the_other_cases(project):
     (project.path / ".rageval").rename(project.path / "old")
     among = scores(project, [(DAYS, [FILLER[:900]], "Each room has a projector."), unsure])
     assert among[unsure[2]] == alone[unsure[2]]
+
+
+def test_a_value_is_checked_with_what_it_stands_under(project):
+    plans = (
+        "The Basic plan costs $10 a month and includes 5 seats. The Pro plan costs $25 a month and "
+        "includes 20 seats. Only the Pro plan has phone support."
+    )
+    layouts = [
+        "| Plan | Price |\n|---|---|\n| Basic | {} a month |\n| Pro | {} a month |",
+        "**Basic plan**\n- {} a month\n\n**Pro plan**\n- {} a month",
+        "### Basic tier\n- **Price:** {} a month\n\n### Pro tier\n- **Price:** {} a month",
+        "## Basic plan\nIt costs {} a month.\n## Pro plan\nIt costs {} a month.",
+        '{{"plans": [{{"name": "Basic", "price": "{}"}}, {{"name": "Pro", "price": "{}"}}]}}',
+    ]
+    true = [layout.format("$10", "$25") for layout in layouts]
+    false = [layout.format("$25", "$10") for layout in layouts]
+    false += ["**Pro plan**\n- ❌ Phone support", "Pro does not include:\n- Phone support"]
+    rows = [("What do the plans cost?", [plans], answer) for answer in true + false]
+    found = scores(project, rows, "hallucination_rate")
+    assert found == dict.fromkeys(true, 0) | dict.fromkeys(false, 1)
+
+
+def test_code_and_numbers_are_compared_as_they_are_meant(project):
+    manual = [
+        "To restart the indexer, run `indexctl restart --all`. Keep the freezer at -18 degrees. "
+        "Spending (in millions of dollars) was 1,577 in 2018."
+    ]
+    right = ["```sh\n$ indexctl  restart --all\n```", "Spending was $1,577 million in 2018."]
+    wrong = [
+        "```sh\nindexctl wipe --force\n```",
+        "Keep the freezer at 18 degrees.",
+        "Spending was $1,577 billion in 2018.",
+    ]
+    rows = [("What does the manual say?", manual, answer) for answer in right + wrong]
+    assert scores(project, rows) == dict.fromkeys(right, 1) | dict.fromkeys(wrong, 0)

@@ -113,10 +113,10 @@ def test_the_fast_path_gives_the_librarys_logits(monkeypatch, onednn, length):
     import torch
     from transformers import DebertaV2Config, DebertaV2ForSequenceClassification
 
-    from pytest_rageval.judges.local import deberta
+    from pytest_rageval.judges.local import deberta, linear
 
     if not onednn:
-        monkeypatch.setattr("platform.machine", lambda: "arm64")
+        monkeypatch.setattr(linear, "_has_onednn", lambda: False)
     torch.manual_seed(0)
     config = DebertaV2Config(
         vocab_size=50,
@@ -139,3 +139,30 @@ def test_the_fast_path_gives_the_librarys_logits(monkeypatch, onednn, length):
     with torch.inference_mode():
         fast, plain = deberta.Deberta(model).logits(inputs), model(**inputs).logits
     torch.testing.assert_close(fast, plain, atol=1e-4, rtol=0)
+
+
+def test_a_large_model_in_8_bits_stays_close_to_float32(monkeypatch):
+    import torch
+
+    from pytest_rageval.judges.local import linear
+
+    torch.manual_seed(0)
+    layer = torch.nn.Linear(256, 64).requires_grad_(False)
+    # One token far larger than the others must not cost them their precision.
+    rows = torch.randn(5, 256) * torch.tensor([1, 1, 1000, 1, 1])[:, None]
+    error = (linear.rounded(layer)(rows) - layer(rows)).norm(dim=1) / layer(rows).norm(dim=1)
+    assert error.max() < 0.02
+    monkeypatch.setattr(linear, "has_int8", lambda: False)
+    torch.testing.assert_close(linear.rounded(layer)(rows), layer(rows), atol=1e-2, rtol=1e-4)
+
+
+def test_english_goes_to_the_english_model_and_chinese_does_not(project):
+    write_model(project.path / "yes", "entailment")
+    write_model(project.path / "no", "contradiction")
+    set_up(project, model="no", english_model="yes")
+    english = {"answer": "The leave is paid.", "contexts": [{"text": "The leave is paid in full."}]}
+    chinese = {"answer": "年假是带薪的。", "contexts": [{"text": "年假是带薪的，每年都有。"}]}
+    project.cases([{"id": "en", "query": "Is leave paid?"}, {"id": "zh", "query": "带薪吗？"}])
+    project.traces([{"id": "en", **english}, {"id": "zh", **chinese}])
+    outcome = project.gate()
+    assert [outcome.case(name)["scores"]["faithfulness"] for name in ("en", "zh")] == [1, 0]

@@ -27,6 +27,7 @@ def under(raw):
         f"<think>One.</think>\n{FACT}\n<think>But maybe 10",
         f"<think>Maybe 10.</think>{FACT}</think>",
         f"[THINK]Maybe 10.[/THINK]{FACT}",
+        f"Thought: maybe 10.\nFinal Answer: {FACT}",
         f"◁think▷Maybe 10.◁/think▷{FACT}",
         f"<|channel|>analysis<|message|>10?<|end|><|channel|>final<|message|>{FACT}",
         f'<details type="reasoning">\n<summary>Done</summary>\n> 10\n</details>\n{FACT}',
@@ -41,7 +42,13 @@ def test_reasoning_is_set_aside(raw):
 
 
 @pytest.mark.parametrize(
-    "raw", ["Qwen ends with `</think>` and then answers.", "Qwen opens with a <think> tag."]
+    "raw",
+    [
+        "Qwen ends with `</think>` and then answers.",
+        "Qwen opens with a <think> tag.",
+        "It is 90. The tag </think> ends it.",
+        '{"tag": "<reasoning>a</reasoning>"}',
+    ],
 )
 def test_a_tag_that_is_talked_about_is_text(raw):
     assert parse_answer(raw).shown == raw
@@ -82,6 +89,12 @@ def test_a_citation_is_taken_off_its_statement(marker, shape):
         "The room has 20 m² of floor.",
         "It began in [2019].",
         "Press [Enter] to go on.",
+        "Click [Save Changes].",
+        "The shape will be [3, 24, 24].",
+        "Leave is long (unpaid for students, section 4).",
+        "Leave is long (Source: a.pdf, which also waives the fee).",
+        "试用期【6】个月。",
+        "错误码【404】表示未找到。",
     ],
 )
 def test_other_brackets_stay(raw):
@@ -104,6 +117,9 @@ def test_code_has_no_markers_or_sentences():
         "\n\n[1]: https://example.com/leave",
         "\n\n📚 *Sources*: handbook.pdf (score: 0.87)",
         "\n\n## Sources\n\n| File | Page |\n|---|---|\n| handbook.pdf | 12 |",
+        "\n\nRelated documents:\n- a.pdf - describes how leave is earned and booked",
+        "\n\nSources:\n- [Leave is easy with us](https://example.com)",
+        "\n\n参考依据：\n1. 技术支持手册",
         "\n\n参考资料：\n1. 《员工手册》第 3 章\n2. 休假制度.docx",
     ],
 )
@@ -128,6 +144,18 @@ def test_a_list_of_sources_is_set_aside(footer):
         ("{}\n\n### Sources\n- a.pdf\n\nParking costs extra.", "Parking costs extra."),
         ("{} Let me know if you want the 90 days.", "Let me know if you want the 90 days."),
         ("{}\n\n**Unlimited parking**", "Unlimited parking"),
+        ("## Free shipping worldwide\n\n{}", "Free shipping worldwide"),
+        ("## Acme acquired Globex in 2021\n\n{}", "Acme acquired Globex in 2021"),
+        ("The CEO must approve it using these steps:\n1. {}", "The CEO must approve it"),
+        ("{}\n\n## Learn more\n\nAcme ships worldwide.", "Acme ships worldwide."),
+        ("{}\n\nSource: a.pdf\n\n- Gym passes", "Gym passes"),
+        ("{} Sources: a.pdf. Shipping costs 15 EUR.", "Shipping costs 15 EUR."),
+        ("{}\n\n[2] Acme ships to Mars.", "Acme ships to Mars."),
+        ("{}\nReference: ABX123", "ABX123"),
+        ("{}\n- **Source:** Lake Victoria", "Lake Victoria"),
+        ("{}\n\n相关文件：\n- 发票", "发票"),
+        ("{} Feel free to ask for cash.", "Feel free to ask for cash."),
+        ("{} Did you know that shipping is free?", "shipping is free?"),
         ("## 年假可以无限结转\n\n{}", "年假可以无限结转"),
         ("退款期限为九十天，步骤如下：\n- {}", "退款期限为九十天"),
     ],
@@ -142,6 +170,14 @@ def test_a_fact_is_a_statement_wherever_it_stands(raw, fact):
         *("## Annual leave", "## How leave is earned", "**What you will need**", "## Step 2"),
         *("# Leave Policy 2026", "### 2. Key points", "Here are the 3 steps:", "**Answer:**"),
         *("To ask for leave, follow these steps:", "## Setting up Windows 11", "## 申请所需材料"),
+        *("Here are 3 key facts:", "Here's how the 2 plans compare:", "一、基本概况"),
+        *("Good news!", "If you'd like, I can draft the email for you.", "Just let me know!"),
+        *("If you have any other questions about leave, feel free to ask.", "Can I get 60 days?"),
+        *(
+            "如需进一步了解，请告诉我。",
+            "如果你愿意，我可以帮你整理一份申请模板。",
+            "## 技术支持服务",
+        ),
         *("根据资料，要点如下：", "Great question! Absolutely."),
     ],
 )
@@ -158,7 +194,9 @@ def test_a_title_that_states_nothing_is_no_statement(title):
         "1. **Basic**:\n- $10\n- 5 seats\n2. **Pro**:\n- $25",
         "Basic:\r\n• $10\r\n• 5 seats\r\nPro:\r\n• $25",
         "> **Basic:** $10\n>  - 5 seats\n>\n> **Pro** – $25",
-        '{"Basic": ["$10", "5 seats"], "Pro": "$25", "sources": ["prices.pdf"]}',
+        "Basic\n$10\n5 seats\n\nPro\n$25",
+        "## 1. Basic\n- $10\n- 5 seats\n## 2. Pro\n- $25",
+        '{"confidence": 0.9, "Basic": ["$10", "5 seats"], "Pro": "$25", "sources": ["prices.pdf"]}',
         "```markdown\n**Basic**\n- $10\n- 5 seats\n\n**Pro**\n- $25\n```",
     ],
 )
@@ -170,6 +208,26 @@ def test_a_row_with_its_headers_is_a_statement():
     raw = "|#|Plan|Price|Phone|\n|-|-|-|-|\n| 1 | **Basic** | $10 [2] | ❌ |\n| 2 | Pro | - | ✅ |"
     assert stated(raw) == ["Plan: Basic; Price: $10; Phone: no", "Plan: Pro; Phone: yes"]
     assert parse_answer(raw).statements[0].citations == ("[2]",)
+
+
+def test_a_row_keeps_its_subject_and_drops_its_source():
+    raw = "|Step|Days|Source|\n|-|-|-|\n| Review | 2 | a.pdf, p. 3 |\n| | 5 | [1] |"
+    assert stated(raw) == ["Step: Review; Days: 2", "Step: Review; Days: 5"]
+
+
+def test_a_tick_or_a_cross_is_a_value():
+    raw = "- ❌ Phone support\n- Email: ✅\n- ❌ Cards are not accepted."
+    assert under(raw) == [("Phone support", "no"), ("Email", "yes"), ("Cards are not accepted.",)]
+
+
+def test_each_object_in_a_json_list_keeps_its_name():
+    raw = '{"plans": [{"name": "Basic", "price": 10}, {"name": "Pro", "price": 25}]}'
+    assert under(raw) == [("plans", "Basic", "price", "10"), ("plans", "Pro", "price", "25")]
+
+
+@pytest.mark.parametrize("raw", ["Sure! 30.", "30.\n\nSources: a.pdf", "30. Hope this helps!"])
+def test_a_bare_number_outlasts_its_dressing(raw):
+    assert parse_answer(raw).text == "30."
 
 
 def test_an_answer_that_is_all_sources_is_read_as_an_answer():

@@ -46,6 +46,16 @@ class Evidence:
     def words(self) -> list[Word]:
         return [word for sentence in self.sentences for word in sentence.words]
 
+    def could_be_mixed_up(self, claim: Sequence[Word]) -> bool:
+        """Whether the claim may join the closest sentence's number or name to another's subject."""
+        kinds = {word.kind for word in claim} & {"number", "name"}
+        elsewhere = set(content(claim)) - self.closest.terms
+        return any(
+            not elsewhere.isdisjoint(sentence.terms)
+            and any(w.kind in kinds for w in sentence.words)
+            for sentence in self.sentences
+        )
+
     def passage_about(self, claim: Sequence[Word]) -> int | None:
         """The closest sentence's passage, unless it has nothing in common with the claim."""
         return None if self.closest.terms.isdisjoint(content(claim)) else self.closest.passage

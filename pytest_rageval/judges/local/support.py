@@ -108,7 +108,7 @@ class _Checker:
         if direct:
             statement = questions.answered(self.question, claim.text)
             return self._or_translated(self._fragment(claim.text, statement), statement)
-        is_field = claim.context and _FIELD_NAME.fullmatch(claim.context[-1])
+        is_field = claim.context and all(map(_FIELD_NAME.fullmatch, claim.context[-2:]))
         if is_field and questions.is_fragment(claim.text) and (found := self._field(claim)):
             return found
         parts = wording.hypotheses(claim, self.sources.counts)
@@ -135,13 +135,11 @@ class _Checker:
         )
 
     def _second_look(self, claim: list[Word], evidence: Evidence, first: Reading) -> str:
-        # The English model can take the step before or after for a contradiction. With a number or
-        # a name, though, the neighbouring sentence may be the one that shows a mix-up.
-        is_plain = not any(word.kind in ("number", "name") for word in claim)
-        if is_plain and first.by_english_model and first.contradicted > _SEES_CONTRADICTION:
-            return evidence.closest.text
-        # Words in common can miss the sentence that matters.
-        return self.sources.surroundings(evidence, claim).text
+        if not first.by_english_model or first.contradicted <= _SEES_CONTRADICTION:
+            # Words in common can miss the sentence that matters.
+            return self.sources.surroundings(evidence, claim).text
+        # The English model can take the step before or after for a contradiction.
+        return evidence.text if evidence.could_be_mixed_up(claim) else evidence.closest.text
 
     def _fragment(self, claim: str, statement: str) -> Finding:
         stated, asked = words(claim), words(self.question)
@@ -216,4 +214,4 @@ def _absent_figures(claim: str, source: str) -> list[str]:
 
 
 def _weakest(findings: list[Finding]) -> Finding:
-    return min(findings, key=lambda finding: finding.chance, default=Finding(1.0))
+    return min(findings, key=lambda finding: finding.chance)

@@ -15,10 +15,12 @@ _FRAGMENT_TOKENS = 14
 _LABELS = 2
 _CHAIN = re.compile(r"(?:; (?:and |then )?|, (?:and )?then )(?![^(]*\))")
 _CLAUSE_WORDS = 3
+_CONDITION = re.compile(r"\b(?:if|when|unless)$|\b(?:only|except)\b|仅|除外", re.IGNORECASE)
 _STOP = re.compile(r"[.!?。！？][\"'”’)）]*$")
 # The subject is left to the label: "It costs $10", "Includes 5 seats".
 _NO_SUBJECT = re.compile(
-    r"(?:it|its|they|their|he|she|his|her|this|these)\b|[它他她其该此这]", re.IGNORECASE
+    r"(?:it|its|they|their|he|she|his|her)\b|[它他她其该]|每[年月天周日]|可以?享|享有",
+    re.IGNORECASE,
 )
 
 
@@ -59,9 +61,12 @@ def stands_alone(statement: Statement) -> bool:
 
 
 def code_lines(code: str) -> list[str]:
-    """The lines that do something, without a shell's prompt."""
-    lines = (line.strip().removeprefix("$ ") for line in code.splitlines())
-    return [line for line in lines if re.search(r"\w", line) and not line.startswith(("# ", "// "))]
+    """Without a shell's prompt, and without the comments that only label a step."""
+    lines = [
+        line.strip().removeprefix("$ ") for line in code.splitlines() if re.search(r"\w", line)
+    ]
+    is_comment = re.compile("(?:#|//) ").match
+    return [line for line in lines if not is_comment(line) or assertions.states_fact(line)] or lines
 
 
 def has_code(passage: str, line: str) -> bool:
@@ -82,39 +87,48 @@ def _lead(statement: Statement, known: Container[object]) -> str:
         not stands_alone(statement) or assertions.has_figure(text) or not assertions.has_verb(text)
     )
     kept: list[str] = []
-    for label in reversed(statement.context):
-        innermost = label is statement.context[-1]
-        if assertions.points_ahead(label) or assertions.is_unfinished(label):
-            needed = innermost and (_is_fragment(text) or _is_finished_by(label, text))
-        else:
-            # A label in words that no passage has is the writer's own signpost.
-            names_something = leans and _names_something(label, text, known)
-            needed = names_something or (_is_fragment(text) and (innermost or not kept))
-        if needed and len(kept) < _LABELS:
+    for depth, label in enumerate(reversed(statement.context)):
+        leads_in = assertions.points_ahead(label) or assertions.is_unfinished(label)
+        if not depth and (_is_fragment(text) or _is_finished_by(label, text)):
+            kept.append(label)
+        elif leads_in or len(kept) == _LABELS:
+            continue
+        # Otherwise, a label in words that no passage has is the writer's own signpost.
+        elif (not depth and _NO_SUBJECT.match(text)) or (
+            leans and _names_something(label, text, known)
+        ):
             kept.insert(0, label)
     return pieces(", ".join(kept), CLAIM_TOKENS // 2)[-1]
 
 
 def _by_cell(row: Statement, known: Container[object]) -> list[str]:
-    """Each value with its column and with the row's first cell, which says what it is about."""
+    """Each value with its column, and with the cells before it that say what it is about."""
     (header, subject), *rest = row.cells
-    lead = [label for label in row.context[-1:] if _names_something(label, row.text, known)]
-    if not rest or subject.isdecimal():
-        subject = f"{header} {subject}"
-    about = ", ".join([*lead, subject])
-    facts = [f"{about}, {name}: {value}" if name else f"{about}: {value}" for name, value in rest]
-    return [part for fact in facts or [about] for part in pieces(fact, CLAIM_TOKENS)]
+    about = [label for label in row.context[-1:] if _names_something(label, row.text, known)]
+    about.append(f"{header} {subject}" if not rest or subject.isdecimal() else subject)
+    facts = []
+    for name, value in rest:
+        facts.append(f"{', '.join([*about, name] if name else about)}: {value}")
+        # "Yearly" narrows the price after it down.
+        is_kind = len(words(value)) <= 2 and questions.yes_or_no(value) is None
+        if len(facts) == 1 and is_kind and not assertions.has_figure(value):
+            about.append(value)
+    return [part for fact in facts or [", ".join(about)] for part in pieces(fact, CLAIM_TOKENS)]
 
 
 def _names_something(label: str, text: str, known: Container[object]) -> bool:
-    stems = set(content(words(label)))
-    return not stems <= set(content(words(text))) and all(stem in known for stem in stems)
+    """Whether the passages have its words. For a bare value, a name in it is enough: "Pro tier"."""
+    stems = set(content(words(label))) - set(content(words(text)))
+    found = [stem in known for stem in stems]
+    is_value = label.isascii() and assertions.has_figure(text) and _is_fragment(text)
+    return any(found) and (all(found) or is_value)
 
 
 def _is_finished_by(lead_in: str, text: str) -> bool:
-    """As "You must not:" is by "Share your password", or "These are not covered:" by a noun."""
-    turns_it = any(word.kind == "negation" for word in words(lead_in))
-    return (turns_it or assertions.is_unfinished(lead_in)) and (
+    """As "You must not:" is by "Share your password". A denial or a condition turns any item."""
+    if _CONDITION.search(lead_in) or any(word.kind == "negation" for word in words(lead_in)):
+        return True
+    return assertions.is_unfinished(lead_in) and (
         text[0].islower() or not assertions.has_verb(text)
     )
 
