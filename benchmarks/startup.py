@@ -48,13 +48,14 @@ def main(rounds: int = 41) -> None:
             run_once(command)
         without, installed, cached = compare(quick, rounds).values()
 
-        model = LocalJudgeConfig(kind="local").model
-        load = (
-            f"import sentence_transformers as s; s.CrossEncoder({model!r}, local_files_only=True)"
+        judge = LocalJudgeConfig(kind="local")
+        load = "import sentence_transformers as s\n" + "\n".join(
+            f"s.CrossEncoder({model!r}, local_files_only=True)"
+            for model in (judge.model, judge.english_model)
         )
         slow = {
             "import ragas": Command([sys.executable, "-c", "import ragas"], empty),
-            "import sentence-transformers and load the model": Command(
+            "import sentence-transformers and load the models": Command(
                 [sys.executable, "-c", load], empty
             ),
             "the smoke subset, cold": Command(
@@ -65,7 +66,7 @@ def main(rounds: int = 41) -> None:
     verdict("unrelated run, times without the plugin", installed.wall / without.wall, 1.03)
     verdict("cached smoke, times one empty test", cached.wall / without.wall, 2.5)
     verdict("cached smoke, times importing ragas", cached.wall / ragas.wall, 1)
-    verdict("cold smoke, times loading the model", cold.wall / loading.wall, 2)
+    verdict("cold smoke, times loading the models", cold.wall / loading.wall, 2)
 
 
 if __name__ == "__main__":

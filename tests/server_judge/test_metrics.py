@@ -54,6 +54,18 @@ async def ragas_scores(url, rows):
     return found
 
 
+def test_ragas_is_sent_the_answer_without_its_dressing(project, server):
+    fact = SUPPORTED.format(n=0)
+    dressed = f"<think>Is it 99?</think>Sure! {fact} [1]\n\nSources:\n[1] hours.pdf"
+    write_project(project, server.config(), "faithfulness", "hallucination_rate")
+    project.traces([trace(0, answer=dressed)])
+    outcome = project.gate()
+    assert scores(outcome, "faithfulness") == [1]
+    assert scores(outcome, "hallucination_rate") == [0]
+    sent = {request.given["answer"] for request in server.requests if "answer" in request.given}
+    assert sent == {fact}
+
+
 def test_scores_and_prompts_equal_those_of_ragas_used_directly(project, server):
     chinese = [{"text": "年假是十五天。"}, {"text": "食堂在一楼。"}, {"text": "病假另计。"}]
     rows = [
