@@ -26,7 +26,7 @@ _ANSWERS: list[Written] = [
 ]
 _JUDGED: list[Written] = [
     {"metric": "context_recall", **_DROP},
-    # Wider than a change of style moves them: see docs/embedded-judge.md.
+    # Wider, since another generator's wording moves them too: see docs/embedded-judge.md.
     {"metric": "faithfulness", "max_drop": 0.07},
     {"metric": "hallucination_rate", "max_drop": 0.2},
 ]

@@ -144,7 +144,7 @@ def test_judged_gates_come_last_once_a_judge_is_named(project, monkeypatch):
         monkeypatch.setenv("JUDGE_URL", server.url)
         monkeypatch.setenv("JUDGE_API_KEY", "sk-not-for-any-file")
         outcome = init(project, "--judge", "openai", "--judge-model", "judge")
-        assert metrics_of(project)[-2:] == ["context_recall", "faithfulness"]
+        assert metrics_of(project)[-3:] == ["context_recall", "faithfulness", "hallucination_rate"]
         follow_the_next_steps(project, outcome)
     assert not [path for path, data in files_of(project).items() if b"sk-not-for" in data]
     env = step_named(project.path / WORKFLOW, "Run the gate")["env"]

@@ -123,9 +123,11 @@ class _Checker:
         if absent := _absent_figures(claim, f"{self.sources.text}\n{self.question}"):
             return Finding(0.0, f'no passage has "{absent[0]}"', passage)
         reading = self.read(evidence.text, claim)
-        # Where only the model stands in the way, it gets a second look.
+        # Where only the model stands in the way, it gets a second look. The small model doubts so
+        # much English that this would double its time.
         hoped = reading._replace(entailed=1.0, contradicted=0.0)
-        if reading.entailed < 0.5 <= _chance(claim, signals, hoped):
+        may_look = reading.by_english_model or is_chinese(claim)
+        if may_look and reading.entailed < 0.5 <= _chance(claim, signals, hoped):
             reading = max(reading, self.read(self._second_look(stated, evidence, reading), claim))
         return Finding(
             _chance(claim, signals, reading),

@@ -8,9 +8,9 @@ WEIGHTS: dict[str, dict[str, float]] = {
         "new_words": -1.49,
         "pairs_found": 1.15,
     },
-    "other": {"bias": 2.27, "entailed": 0.23, "new_words": -1.3, "pairs_found": 2.2},
+    "other": {"bias": 2.32, "entailed": 0.19, "new_words": -1.22, "pairs_found": 2.18},
     "chinese": {
-        "bias": -6.74,
+        "bias": -6.75,
         "entailed": 0.23,
         "contradicted": -0.26,
         "new_words": -0.23,
