@@ -48,8 +48,9 @@ class Deberta:
         # The table of words is half of the model, and stays in the precision that it came in.
         self._words = model.deberta.embeddings.word_embeddings
         self._embeddings = deepcopy(model.deberta.embeddings, {id(self._words): None}).float()
-        if model.config.hidden_size >= _LARGE:
-            # A copy lets go of the checkpoint, which is mapped into memory whole.
+        if model.config.hidden_size >= _LARGE and linear.has_int8():
+            # A copy lets go of the checkpoint, which is mapped into memory whole. Beside layers
+            # in float32, it would only raise the peak.
             self._words = deepcopy(self._words)
         self._head = deepcopy(torch.nn.Sequential(model.pooler, model.classifier)).float()
         positions = encoder.rel_embeddings.weight[: 2 * self._span].float()
