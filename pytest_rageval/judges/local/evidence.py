@@ -158,7 +158,8 @@ class Sources:
 def _rows_spelled_out(passage: str) -> str:
     """A table's row means little without its headers."""
     for row in reversed(parse_answer(passage).statements):
-        if row.kind == "row":
+        # A statement inside a JSON string has no place of its own, and spans the whole passage.
+        if row.kind == "row" and row.span != (0, len(passage)):
             passage = f"{passage[: row.span[0]]}\n{row.text}.\n{passage[row.span[1] :]}"
     return passage
 

@@ -117,11 +117,11 @@ class _Checker:
     def _sentence(self, claim: str) -> Finding:
         stated = words(claim)
         evidence = self.sources.evidence(stated, words(self.question))
-        signals, suspect = sentence_signals(claim, self.question, self.sources, evidence)
         passage = evidence.passage_about(stated)
         # The models overlook signs and scales, so a number that no passage has settles it.
         if absent := _absent_figures(claim, f"{self.sources.text}\n{self.question}"):
             return Finding(0.0, f'no passage has "{absent[0]}"', passage)
+        signals, suspect = sentence_signals(claim, self.question, self.sources, evidence)
         reading = self.read(evidence.text, claim)
         # Where only the model stands in the way, it gets a second look. The small model doubts so
         # much English that this would double its time.
