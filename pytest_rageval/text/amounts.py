@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
-from pytest_rageval.text.dates import Date, Time, blanked, take_dates
+from pytest_rageval.text.dates import Date, Time, masked, take_dates
 from pytest_rageval.text.number_words import SCALES, words_value
 from pytest_rageval.text.numbers import Number, find_numbers, plain
 from pytest_rageval.text.units import unit_after, unit_before
@@ -69,8 +69,8 @@ def read(text: str, decimal_comma: bool | None = None) -> tuple[list[Amount], li
     moments, rest = take_dates(plain(text))
     lower = rest.lower()
     spelled = list(_fractions(lower))
-    spelled += _words(blanked(lower, [amount[:2] for amount in spelled]))
-    rest = blanked(rest, sorted(amount[:2] for amount in spelled))
+    spelled += _words(masked(lower, [amount[:2] for amount in spelled]))
+    rest = masked(rest, sorted(amount[:2] for amount in spelled))
     numbers = [_amount(number, lower) for number in find_numbers(rest, decimal_comma)]
     amounts: list[Amount] = []
     for bare in sorted(spelled + numbers):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from pytest_rageval.text.number_words import chinese_value
 from pytest_rageval.text.numbers import uses_decimal_comma
+from pytest_rageval.text.spans import Span, blanked
 
 MONTHS = (
     "january jan januar jänner janvier enero",
@@ -87,7 +88,7 @@ def take_dates(text: str) -> tuple[list[Date | Time], str]:
         day_first = is_date and "/" in text and uses_decimal_comma(text)
         read = [_date(match, day_first) if is_date else _time(match) for match in matches]
         new = [moment for moment in read if moment]
-        text = blanked(text, [(moment.start, moment.end) for moment in new])
+        text = masked(text, [(moment.start, moment.end) for moment in new])
         found += new
     return found, text
 
@@ -96,13 +97,9 @@ def months_named(text: str) -> set[int]:
     return {_MONTH_NUMBERS[word] for word in _MONTH_NUMBERS.keys() & re.findall(r"\w+", text)}
 
 
-def blanked(text: str, spans: list[tuple[int, int]]) -> str:
-    parts, position = [], 0
-    for start, end in spans:
-        # As letters, so that a hyphen after a date is no sign.
-        parts += [text[position:start], "x" * (end - start)]
-        position = end
-    return "".join([*parts, text[position:]])
+def masked(text: str, spans: list[Span]) -> str:
+    """With letters in the spans' place, so that a hyphen after a date is no sign."""
+    return blanked(text, spans, "x")
 
 
 def _forms(text: str) -> Iterator[tuple[str, bool]]:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from pytest_rageval.text.amounts import Amount, read
-from pytest_rageval.text.dates import Date, Time, blanked, months_named
+from pytest_rageval.text.dates import Date, Time, masked, months_named
 from pytest_rageval.text.numbers import plain, with_losses_signed
 from pytest_rageval.text.units import converted
 
@@ -107,7 +107,7 @@ def _source(source: str) -> _Source:
     parts = [n for date in dates for n in (date.year, date.day)]
     parts += [n for time in times for n in (time.hour, time.hour % 12, time.minute)]
     values |= {(Decimal(part), "", False) for part in parts if part}
-    months = months_named(blanked(text, sorted(date[:2] for date in dates if date.year)))
+    months = months_named(masked(text, sorted(date[:2] for date in dates if date.year)))
     months |= {date.month for date in dates if not date.year}
     return _Source(frozenset(values), loose, dates, times, months)
 
