@@ -127,8 +127,8 @@ class Arguments:
         listed = [gates] if isinstance(gates, str | Mapping) else list(gates)
         written = [dict(gate) if isinstance(gate, Mapping) else {"metric": gate} for gate in listed]
         config, problems, source = self.config, list[Problem](), self._source(gates=written)
-        mode = config.settings.evidence
-        resolved = resolve_gates(written, config.own_metrics, mode, config.judges, source, problems)
+        own, scoring = config.own_metrics, config.settings.scoring
+        resolved = resolve_gates(written, own, scoring, config.judges, source, problems)
         if problems:
             raise InputError(*problems)
         self.config = replace(config, gates=resolved, raw=config.raw | {"gates": written})

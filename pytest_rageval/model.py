@@ -1,5 +1,6 @@
 """The plain data that all the other modules pass around. Nothing here reads or writes a file."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeVar, cast
 
@@ -18,6 +19,16 @@ class Place(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}" if self.line else self.file
+
+
+@dataclass(frozen=True, slots=True)
+class Session:
+    """One playing of a conversation. Each repeat has its own."""
+
+    # Made up by us.
+    id: str
+    # The latest id that the system handed back. None on the first turn.
+    issued: str | None = None
 
 
 @dataclass(slots=True)
@@ -47,14 +58,33 @@ class Case:
     place: Place = field(default=Place(), compare=False)
     # The config's `refusals`, by which its responses are read. No file of cases sets it.
     own_refusals: list[str] = field(default_factory=list)
+    # The fields below are rare. Their defaults are shared, so that they cost a large run nothing.
+    required_tools: Sequence[str] = ()
+    forbidden_tools: Sequence[str] = ()
+    # Who asks, and what they may read: for each key of a passage, the values that they may see.
+    as_user: str | None = None
+    user_rights: dict[str, Any] | None = None
+    # A conversation, as it is written. Once loaded, each turn is a case of its own.
+    turns: Sequence["Case"] = ()
+    # For such a turn: the conversation's id, and the query and extras of each turn before it.
+    conversation: str = ""
+    earlier_turns: Sequence[dict[str, Any]] = ()
+    # Only while a turn is being asked.
+    session: Session | None = field(default=None, compare=False)
+    # Reads the corpus, for a case with `user_rights`.
+    documents: Callable[[], Sequence["Passage"]] | None = field(
+        default=None, compare=False, repr=False
+    )
 
 
+# The fields of a case that no file of cases sets. The last three are not stored in a run either.
+SET_BY_US = ("own_refusals", "conversation", "earlier_turns", "place", "session", "documents")
 # The fields of a case that the system is given beside its query.
-EXTRAS = ("filters", "history", "inputs")
+EXTRAS = ("filters", "history", "inputs", "as_user")
 
 
 def extras_of(case: Case) -> dict[str, Any]:
-    """Those of the case's filters, history and inputs that are not empty."""
+    """Those of the case's filters, history, inputs and user that are not empty."""
     return {name: value for name in EXTRAS if (value := getattr(case, name))}
 
 
@@ -63,7 +93,16 @@ def asked(case: Case, query: str | None = None) -> tuple[Any, ...]:
 
     `query` stands in for the case's own, to compare questions more loosely than letter by letter.
     """
-    return case.query if query is None else query, case.filters, case.history, case.inputs
+    usual = case.query if query is None else query, case.filters, case.history, case.inputs
+    # Only where they are used, since stored fingerprints were made of the first four.
+    return (
+        (*usual, case.as_user, case.earlier_turns) if case.as_user or case.conversation else usual
+    )
+
+
+def unit_of(case: Case) -> str:
+    """The id of what is chosen, sharded and counted as one: the conversation, or else the case."""
+    return case.conversation or case.id
 
 
 @dataclass(slots=True)
@@ -75,6 +114,32 @@ class Passage:
     doc_id: str | None = None
     score: float | None = None
     meta: dict[str, Any] | None = None
+
+
+@dataclass(slots=True)
+class Step:
+    """One call to a tool, on an agent's way to its answer."""
+
+    tool: str = ""
+    query: str = ""
+    # What it found. None for a tool that is no search, or whose finds were not recorded.
+    contexts: list[Passage] | None = None
+
+
+@dataclass(slots=True)
+class Citation:
+    """One item of a response's own list of citations."""
+
+    # What it calls its passage, the most exact first: a number, id, file with a page, or address.
+    names: list[str] = field(default_factory=list)
+    # The passage's words, if it gives any.
+    quote: str = ""
+    # How the answer's text refers to it, such as "[1]".
+    marker: str = ""
+    # The part of the answer that it is for, by its words or by its offsets.
+    statement: str = ""
+    start: int | None = None
+    end: int | None = None
 
 
 @dataclass(slots=True)
@@ -103,8 +168,17 @@ class Response:
     contexts_unknown: str | None = None
     # Why a trace doesn't say what was answered, with the fix.
     answer_unknown: str | None = None
-    # Those of `input_tokens`, `output_tokens` and `cost` that are known.
+    # Those of `input_tokens`, `output_tokens` and `cost` that are known. `total_tokens` stands in
+    # where the two sides are not both known.
     usage: dict[str, float] = field(default_factory=dict)
+    # None leaves them to the markers in the answer.
+    citations: list[Citation] | None = None
+    # None when they are not known. An empty list means that no tool was called.
+    steps: list[Step] | None = None
+    # The id under which a system that keeps state wants the conversation's next turn.
+    session: str | None = None
+    # For a turn of a conversation: what the system had answered to the turns before it.
+    earlier_answers: Sequence[str] = ()
 
 
 class Redacted(Response):
@@ -285,4 +359,7 @@ def copied(value: T) -> T:
     return cast(T, data)
 
 
-_RECORDS: tuple[Any, ...] = (Passage, Response, Case, Claim, Score, Result, JudgeRecord, Run)
+_RECORDS: tuple[Any, ...] = (
+    *(Passage, Response, Case, Step, Citation),
+    *(Claim, Score, Result, JudgeRecord, Run),
+)

@@ -14,9 +14,11 @@ from pytest_rageval.config.judges import JUDGE_CONFIGS
 from pytest_rageval.config.metrics import MetricConfig
 from pytest_rageval.config.schema import DEFAULT_NAME, Settings
 from pytest_rageval.config.systems import KINDS, SystemConfig
+from pytest_rageval.config.users import UserConfig
 from pytest_rageval.files.section import Section
 from pytest_rageval.gate.settings import GateConfig
 from pytest_rageval.metrics.registry import known_names
+from pytest_rageval.metrics.retrieval import FAMILIES
 
 Schema = dict[str, Any]
 
@@ -35,7 +37,8 @@ def schema_text() -> str:
 
 def _config_schema() -> Schema:
     judges = list(dict.fromkeys(JUDGE_CONFIGS.values()))
-    sections: list[type[Section]] = [Settings, SystemConfig, GateConfig, MetricConfig, *judges]
+    sections: list[type[Section]] = [Settings, SystemConfig, GateConfig, MetricConfig]
+    sections += [UserConfig, *judges]
     refs, generated = models_json_schema(
         [(section, "validation") for section in sections], ref_template="#/definitions/{model}"
     )
@@ -56,6 +59,7 @@ def _config_schema() -> Schema:
     keys["system"]["anyOf"] = [ref[SystemConfig], {"type": "string"}]
     keys["systems"]["additionalProperties"] = ref[SystemConfig]
     keys["judges"]["additionalProperties"] = {"anyOf": [ref[judge] for judge in judges]}
+    keys["users"]["additionalProperties"] = _or(dict(ref[UserConfig]), {"type": "null"})
     keys["metrics"]["additionalProperties"] = ref[MetricConfig]
     keys["gates"]["items"] = ref[GateConfig]
     # A key with nothing after it is unset.
@@ -124,6 +128,7 @@ def _or(field: Schema, other: Schema) -> Schema:
 def _metric_pattern() -> str:
     """Match any built-in metric, with any cutoff or percentile, and a field after a dot."""
     names = dict.fromkeys(re.sub(r"(@|_p)\d+$", r"\1#", name) for name in known_names())
+    names |= dict.fromkeys(FAMILIES)
     choices = "|".join(_any_case(name).replace("#", r"[1-9]\d*") for name in names)
     return rf"^({choices})(\..+)?$|{_VARIABLE}"
 

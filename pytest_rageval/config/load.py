@@ -10,6 +10,7 @@ from pytest_rageval.config.reference import ReferenceConfig
 from pytest_rageval.config.resolving import resolve_gates, resolve_metrics
 from pytest_rageval.config.schema import CONFIG_VERSION, Settings
 from pytest_rageval.config.systems import SystemConfig
+from pytest_rageval.config.users import UserConfig
 from pytest_rageval.errors import InputError, Problem, suggest, usage_error
 from pytest_rageval.files.paths import shown
 from pytest_rageval.files.secrets import remember_env_file
@@ -17,9 +18,10 @@ from pytest_rageval.files.yamldata import load_yaml
 from pytest_rageval.gate.base import Gate
 from pytest_rageval.metrics.base import Metric
 from pytest_rageval.metrics.registry import find_metric, nearest_metric
+from pytest_rageval.metrics.scoring import DEFAULT_SCORING
 from pytest_rageval.model import Place
 
-_CHECKED_APART = ("system", "systems", "judges", "metrics", "gates")
+_CHECKED_APART = ("system", "systems", "judges", "users", "metrics", "gates")
 # The name of the system under `system:`.
 UNNAMED = ""
 
@@ -37,6 +39,7 @@ class Config:
     own_metrics: dict[str, Metric | None]
     judges: dict[str, Checked[Any]]
     systems: dict[str, Checked[SystemConfig]]
+    users: dict[str, Checked[UserConfig]]
     # The corpora that `load_corpus` has read, by their paths.
     corpora: dict[tuple[Path, ...], Any] = field(default_factory=dict, repr=False)
 
@@ -118,7 +121,7 @@ class Config:
         return None if name is None else self.systems[name]
 
     def metric(self, name: str) -> Metric:
-        metric = self.own_metrics.get(name) or find_metric(name, self.settings.evidence)
+        metric = self.own_metrics.get(name) or find_metric(name, self.settings.scoring)
         if metric is None:
             raise usage_error(f"unknown metric {name!r}", nearest_metric(name, self.own_metrics))
         return metric
@@ -161,17 +164,22 @@ def check_config(
         settings = settings.model_copy(update={key: [] for key in absent})
     judges = _check_judges(raw, settings.judge if settings else raw.get("judge"), source, problems)
     systems = _check_systems(raw, source, problems)
+    users = {
+        name: source.check(UserConfig, section or {}, ("users", name))
+        for name, section in _mapping(raw, "users").items()
+    }
+    problems += [problem for user in users.values() for problem in user.problems]
     own = resolve_metrics(_mapping(raw, "metrics"), source, problems)
     written = raw["gates"] if isinstance(raw.get("gates"), list) else []
-    mode = settings.evidence if settings else "quotes"
-    gates = resolve_gates(written, own, mode, judges, source, problems)
+    scoring = settings.scoring if settings else DEFAULT_SCORING
+    gates = resolve_gates(written, own, scoring, judges, source, problems)
     if settings and settings.judge and settings.judge not in judges:
         message = f"unknown judge {settings.judge!r}"
         problems.append(source.problem(("judge",), message, suggest(settings.judge, judges)))
     problems.sort(key=lambda problem: problem.place.line)
     if settings is None:
         return None, problems
-    return Config(path, source, raw, settings, gates, own, judges, systems), problems
+    return Config(path, source, raw, settings, gates, own, judges, systems, users), problems
 
 
 def _check_version(raw: dict[str, Any], source: Source) -> None:

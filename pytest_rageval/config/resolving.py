@@ -16,8 +16,8 @@ from pytest_rageval.gate.settings import GateConfig
 from pytest_rageval.metrics.agreement import JUDGE_AGREEMENT
 from pytest_rageval.metrics.base import Metric
 from pytest_rageval.metrics.custom import function_metric, prompt_metric
-from pytest_rageval.metrics.evidence import EvidenceMode
-from pytest_rageval.metrics.registry import ADDED_LATER, find_metric, nearest_metric
+from pytest_rageval.metrics.registry import find_metric, is_reserved, nearest_metric
+from pytest_rageval.metrics.scoring import Scoring
 
 _IN_THE_METRICS_UNIT = ("min", "max", "max_drop", "max_drift", "case_tolerance")
 
@@ -31,7 +31,7 @@ def resolve_metrics(
         key = ("metrics", name)
         checked = source.check(MetricConfig, section, key)
         problems += checked.problems + checked.unset
-        if find_metric(name) and name.lower() not in ADDED_LATER:
+        if is_reserved(name):
             problems.append(source.problem(key, "a built-in metric has this name", "Rename it."))
         elif not re.fullmatch(r"[\w.@-]+", name):
             problems.append(source.problem(key, "not a usable name", "Use letters, digits and _."))
@@ -43,7 +43,7 @@ def resolve_metrics(
 def resolve_gates(
     raw: list[Any],
     own: dict[str, Metric | None],
-    mode: EvidenceMode,
+    scoring: Scoring,
     judges: Collection[str],
     source: Source,
     problems: list[Problem],
@@ -57,7 +57,7 @@ def resolve_gates(
         name = checked.value.metric if checked.value else written
         if not isinstance(name, str):
             continue
-        metric = own[name] if name in own else find_metric(name, mode)
+        metric = own[name] if name in own else find_metric(name, scoring)
         if metric is None and name not in own:
             message = f"unknown metric {name!r}"
             problems.append(source.problem((*key, "metric"), message, nearest_metric(name, own)))

@@ -6,10 +6,12 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from pytest_rageval.config.base import AlsoWrittenAs, ConfigPath, OneOrMore, T
+from pytest_rageval.config.prices import Prices
 from pytest_rageval.files.jsonpath import compile_path
 from pytest_rageval.files.section import Section
 from pytest_rageval.gate.settings import AdviceConfig
 from pytest_rageval.metrics.evidence import EvidenceMode
+from pytest_rageval.metrics.scoring import CitationNumbers, Price, Scoring
 
 CONFIG_VERSION = 1
 DEFAULT_NAME = "thresholds.yaml"
@@ -74,6 +76,12 @@ class Settings(Section):
     """How many times a system that varies is asked each case."""
     refusals: OneOrMore[Annotated[str, AfterValidator(_wording)]] = []
     """Your system's own ways of declining, as plain phrases. They add to the built-in ones."""
+    citation_numbers: CitationNumbers = "from_1"
+    """What `[1]` cites: the first passage, the second (`from_0`), or the one whose id is 1."""
+    prices: Prices = {}
+    """What a million `input` and `output` tokens cost, or one such pair for each model."""
+    users: dict[str, Any] = {}
+    """The users that a case's `as_user` may name, with their `rights` and `headers`."""
     judge: str | None = None
     """The default among `judges`."""
     judges: dict[str, Any] = {}
@@ -94,3 +102,8 @@ class Settings(Section):
     """Your own metrics, by name."""
     gates: list[Any] = Field(min_length=1)
     """What is measured, and the limits."""
+
+    @property
+    def scoring(self) -> Scoring:
+        prices = {model: Price(each.input, each.output) for model, each in self.prices.items()}
+        return Scoring(self.evidence, self.citation_numbers, prices)

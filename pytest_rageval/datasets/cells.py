@@ -220,6 +220,16 @@ def history(value: Any, cell: Cell) -> list[dict[str, str]]:
     return turns
 
 
+def tools(value: Any, cell: Cell) -> list[str] | tuple[()]:
+    """Read the names of tools. DeepEval gives each as an object."""
+    with suppress(BadValue):
+        if not isinstance(found := _list_or_text(value), str):
+            value = [item.get("name") if isinstance(item, Mapping) else item for item in found]
+        return tags(value, cell) or ()
+    cell.warnings.append((f"{described(value)} names no tools", AS_LIST))
+    return ()
+
+
 def review(value: Any, cell: Cell) -> str:
     state = "accepted" if is_nothing(value) else fold(as_text(value)).strip()
     if state not in _REVIEWS:
@@ -251,4 +261,9 @@ CASE_PARSERS: dict[str, Parser] = {
     "tags": tags,
     "meta": mapping,
     "review": review,
+    "required_tools": tools,
+    "forbidden_tools": tools,
+    "as_user": lambda value, cell: identifier(value, cell) or None,
+    "user_rights": lambda value, cell: mapping(value, cell) or None,
+    "turns": lambda value, cell: (),
 }

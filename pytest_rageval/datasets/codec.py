@@ -3,9 +3,10 @@
 from dataclasses import fields
 from typing import Any
 
-from pytest_rageval.model import Case, Passage, Response
+from pytest_rageval.model import SET_BY_US, Case, Citation, Passage, Response, Step
 
-_CASE_FIELDS = [f.name for f in fields(Case) if f.name not in ("id", "query", "review", "place")]
+_APART = ("id", "query", "review", "turns", *SET_BY_US[-3:])
+_CASE_FIELDS = [f.name for f in fields(Case) if f.name not in _APART]
 _RESPONSE_FIELDS = [f.name for f in fields(Response)]
 # For these an empty value differs from none: "" is an answer, and False is a verdict.
 _OPTIONAL = {f.name for kind in (Case, Response) for f in fields(kind) if f.default is None}
@@ -37,6 +38,10 @@ def response_to_dict(response: Response) -> dict[str, Any]:
     data["contexts"] = [_passage_to_dict(passage) for passage in response.contexts]
     if response.candidates:
         data["candidates"] = [_passage_to_dict(passage) for passage in response.candidates]
+    if response.steps:
+        data["steps"] = [_step_to_dict(step) for step in response.steps]
+    if response.citations:
+        data["citations"] = [_citation_to_dict(citation) for citation in response.citations]
     return data
 
 
@@ -45,7 +50,28 @@ def response_from_dict(data: dict[str, Any]) -> Response:
     response = Response(**{name: data[name] for name in data.keys() & _RESPONSE_FIELDS})
     response.contexts = [Passage(**passage) for passage in data.get("contexts", ())]
     response.candidates = [Passage(**passage) for passage in data.get("candidates", ())]
+    if response.steps:
+        response.steps = [_step_from_dict(step) for step in data["steps"]]
+    if response.citations:
+        response.citations = [Citation(**citation) for citation in data["citations"]]
     return response
+
+
+def _step_to_dict(step: Step) -> dict[str, Any]:
+    data: dict[str, Any] = {"tool": step.tool, "query": step.query}
+    if step.contexts is not None:
+        data["contexts"] = [_passage_to_dict(passage) for passage in step.contexts]
+    return data
+
+
+def _step_from_dict(data: dict[str, Any]) -> Step:
+    found = [Passage(**passage) for passage in data["contexts"]] if "contexts" in data else None
+    return Step(data["tool"], data["query"], found)
+
+
+def _citation_to_dict(citation: Citation) -> dict[str, Any]:
+    values = ((f.name, getattr(citation, f.name)) for f in fields(citation))
+    return {name: value for name, value in values if value not in ("", None)}
 
 
 def _filled(record: Case | Response, names: list[str]) -> dict[str, Any]:

@@ -120,7 +120,7 @@ class Columns:
                 plan.fields[key] = target
             elif target == "error" and taken[target][0] != names.EXPLICIT:
                 plan.fields[key] = target  # An empty `error` must not hide what `errors` holds.
-            elif taken[target][0] == rank and target not in (META, "usage"):
+            elif taken[target][0] == rank and target != META and target not in names.ADDED_LATER:
                 plan.clashes.append((taken[target][1], key))
             else:
                 plan.others.append(key)

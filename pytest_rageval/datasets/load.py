@@ -84,7 +84,8 @@ def cases_from_values(
 def _as_row(item: object, place: Place) -> Row:
     if isinstance(item, Case):
         place = item.place if item.place.file else place
-        item = {name: getattr(item, name) for name in sorted(names.CASE_FIELDS)}
+        given = {name: getattr(item, name) for name in sorted(names.CASE_FIELDS)}
+        item = {name: v for name, v in given.items() if v or name not in names.ADDED_LATER}
     elif isinstance(item, str):
         item = {"query": item}
     if not isinstance(item, Mapping):

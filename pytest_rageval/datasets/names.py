@@ -6,15 +6,21 @@ from difflib import get_close_matches
 from functools import lru_cache
 
 from pytest_rageval.datasets.known_layouts import LAYOUTS
-from pytest_rageval.model import EXTRAS, Case, Response
+from pytest_rageval.model import EXTRAS, SET_BY_US, Case, Response
 from pytest_rageval.text.normalize import fold
 
 # What the system is asked. A case and a trace both hold these.
 ASKED_FIELDS = frozenset({"id", "query", *EXTRAS})
-CASE_FIELDS = frozenset(field.name for field in fields(Case)) - {"place", "own_refusals"}
+CASE_FIELDS = frozenset(field.name for field in fields(Case)).difference(SET_BY_US)
 # `context_ids` is a column of ids, alone or beside a column of texts.
 RESPONSE_FIELDS = frozenset(field.name for field in fields(Response)) | {"context_ids", "error"}
 FIELDS = CASE_FIELDS | RESPONSE_FIELDS
+# Files and systems had these names for their own things before we gave them a meaning. So a value
+# of another shape is no error, a name like them is no misspelling, and a case keeps them in `meta`.
+ADDED_LATER = frozenset(
+    {"usage", "citations", "steps", "session", "earlier_answers"}
+    | {"turns", "required_tools", "forbidden_tools"}
+)
 
 # Names whose meaning depends on the file: see `columns.py`.
 ANY_ANSWER = "answer?"
@@ -46,6 +52,7 @@ _NAMES = {
     "expected_fields": "期望字段",
     "rubric": "评分标准",
     "history": "chat_history conversation_history 对话历史 历史对话",
+    "required_tools": "expected_tools",
     "tags": "标签 標籤 | tag category 类别 分类",
     "meta": "| metadata additional_metadata",
     "answer": "response actual_output actual_answer generated_answer model_answer 实际答案 实际回答"
@@ -124,8 +131,11 @@ def near_miss(name: str) -> str | None:
         return "expected_evidence_ids"
     if not 4 <= len(word) <= 40:
         return None
-    # Too many words are one letter from "usage", such as "stage".
-    sure = [known for known, (_, rank) in _WORDS.items() if rank != VAGUE and known != "usage"]
+    sure = [
+        known
+        for known, (field, rank) in _WORDS.items()
+        if rank != VAGUE and field not in ADDED_LATER
+    ]
     # "question_type" and "query_by" are other things, not misspellings.
     alike = [known for known in sure if abs(len(known) - len(word)) <= 2]
     close = get_close_matches(word, alike, n=1, cutoff=0.8)

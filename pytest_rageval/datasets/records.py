@@ -14,7 +14,7 @@ from pytest_rageval.datasets.cells import Cell, Parser, is_filled
 from pytest_rageval.datasets.columns import META, TEXT_FIELDS, ColumnPlan, Columns, is_deepeval
 from pytest_rageval.datasets.datafile import DataFile, Row
 from pytest_rageval.datasets.hints import advice_for_text, unread_passages
-from pytest_rageval.datasets.names import normalized
+from pytest_rageval.datasets.names import ADDED_LATER, normalized
 from pytest_rageval.datasets.reshaping import Reshaper
 from pytest_rageval.datasets.responses import status_error
 from pytest_rageval.datasets.rows import rows_of
@@ -191,8 +191,9 @@ class _RowParser:
             if name in parsers:
                 fates[column] = target
                 steps.parse.append((column, name, entry, *self._parser_of(column, name)))
-            # Beside a recorded response too, `usage` may be the team's own label for the case.
-            elif keeps_others and (columns.role == "cases" or name == "usage"):
+                if keeps_others and name in ADDED_LATER:
+                    steps.keep.append(column)
+            elif keeps_others and (columns.role == "cases" or name in ADDED_LATER):
                 steps.keep.append(column)
             else:
                 fates[column] = ""

@@ -7,8 +7,10 @@ from typing import Any
 
 from pytest_rageval.datasets import cells
 from pytest_rageval.datasets.cells import Cell, Parser
+from pytest_rageval.datasets.citations import citations
 from pytest_rageval.datasets.names import normalized
 from pytest_rageval.datasets.passages import is_undecided, passages, ranked, settled
+from pytest_rageval.datasets.steps import steps
 from pytest_rageval.datasets.values import (
     BadValue,
     as_flag,
@@ -157,6 +159,11 @@ RESPONSE_PARSERS: dict[str, Parser] = {
     "recorded_at": lambda value, cell: as_time(value),
     "secrets_hidden_in": cells.identifiers,
     "usage": usage,
+    "citations": citations,
+    "steps": steps,
+    "session": lambda value, cell: str(value) if type(value) in (str, int) and value else None,
+    # The engine sets it, from the turns that it has played.
+    "earlier_answers": lambda value, cell: (),
     "contexts_unknown": cells.text,
     "answer_unknown": cells.text,
     "error": lambda value, cell: error_text(value),

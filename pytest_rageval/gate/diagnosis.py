@@ -18,7 +18,6 @@ from pytest_rageval.metrics.evidence import (
 )
 from pytest_rageval.metrics.filters import matches
 from pytest_rageval.metrics.near_quotes import near_quote
-from pytest_rageval.metrics.registry import is_built_in
 from pytest_rageval.metrics.retrieval import FORMULAS
 from pytest_rageval.model import Case, Passage, Response, Result, Score
 from pytest_rageval.text.answer import is_blank
@@ -104,7 +103,7 @@ class Diagnoser:
         if scored not in self._known:
             # In the config's order, which a kept run or another worker may not have.
             metrics = [metric for name, metric in self.metrics.items() if name in scored]
-            built_in = [metric.name for metric in metrics if is_built_in(metric)]
+            built_in = [metric.name for metric in metrics if not metric.is_own]
             ranking = [name for name in built_in if name.partition("@")[0] in FORMULAS]
             first = [name for name in ranking if name.startswith("recall@")] or ranking
             self._known[scored] = _Roles(

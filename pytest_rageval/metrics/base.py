@@ -98,7 +98,13 @@ class Metric:
     bounded: bool = True
     # Summed up by this percentile rather than by the mean.
     percentile: float | None = None
+    # For a metric of the ranking: its name without the `@k`, and the k, if it has one.
+    family: str = ""
     k: int | None = None
+    # Whether it measures what answering took, and so needs an answer but doesn't read it.
+    is_cost: bool = False
+    # Whether it is one of the config's `metrics`.
+    is_own: bool = False
     # Change it whenever the same response would score differently.
     version: str = "1"
     # The versions before this one, by which an upgrade is told from an edit, and what changed.

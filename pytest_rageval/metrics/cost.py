@@ -1,9 +1,39 @@
-"""What an answer costs: the size of its context, and time."""
+"""What an answer costs: the size of its context, time, tokens and money."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
 
 from pytest_rageval.metrics.base import Attempt, Metric, Unscorable, every_case, passage_texts
+from pytest_rageval.metrics.scoring import ANY_MODEL, Price, Scoring
+from pytest_rageval.model import Response
+from pytest_rageval.text.counting import listed
 
 # Stages that a run without generation still goes through.
 _RETRIEVAL_STAGES = ("retrieve", "rerank")
+_SIDES = ("input_tokens", "output_tokens")
+_GIVE_USAGE = 'return it as {"usage": {"input_tokens": 900, "output_tokens": 80}}'
+
+spending_metric = partial(
+    Metric, needs_answer=True, higher_is_better=False, bounded=False, is_cost=True
+)
+
+
+def _counts(response: Response, names: tuple[str, ...]) -> list[float]:
+    if not response.usage:
+        raise Unscorable(f"the response has no `usage`; {_GIVE_USAGE}")
+    if missing := [name for name in names if name not in response.usage]:
+        raise Unscorable(f"the response's `usage` has no {' or '.join(missing)}; {_GIVE_USAGE}")
+    return [response.usage[name] for name in names]
+
+
+def _tokens(*names: str) -> Callable[[Attempt], float]:
+    def score(attempt: Attempt) -> float:
+        if names == _SIDES and "total_tokens" in attempt.response.usage:
+            return attempt.response.usage["total_tokens"]
+        return sum(_counts(attempt.response, names))
+
+    return score
+
 
 METRICS = [
     Metric(
@@ -12,8 +42,38 @@ METRICS = [
         lambda attempt: float(sum(map(len, passage_texts(attempt.response)))),
         higher_is_better=False,
         bounded=False,
-    )
+    ),
+    spending_metric("tokens", every_case, _tokens(*_SIDES)),
+    spending_metric("tokens.input", every_case, _tokens("input_tokens")),
+    spending_metric("tokens.output", every_case, _tokens("output_tokens")),
 ]
+
+
+def cost_metric(scoring: Scoring) -> Metric:
+    def score(attempt: Attempt) -> float:
+        response = attempt.response
+        if "cost" in response.usage:
+            return response.usage["cost"]
+        counts, price = _counts(response, _SIDES), _price(response, scoring.prices)
+        return sum(count * rate for count, rate in zip(counts, price, strict=True)) / 1_000_000
+
+    # Scores pair by the prices, so that lowering one can't pass for a saving.
+    read = {model: list(price) for model, price in scoring.prices.items()} or True
+    return spending_metric("cost", lambda case: read, score)
+
+
+def _price(response: Response, prices: Mapping[str, Price]) -> Price:
+    model = response.versions.get("model")
+    if price := prices.get(model or ANY_MODEL) or prices.get(ANY_MODEL):
+        return price
+    if not prices:
+        fix = "add `prices: {input: 2.5, output: 10}`, for a million tokens, to the config"
+        raise Unscorable(f"the response's `usage` has no cost; return one, or {fix}")
+    known = f"`prices` has {listed(list(prices))}"
+    if model is None:
+        fix = 'return it as {"versions": {"model": ...}}'
+        raise Unscorable(f"the response doesn't name its model, and {known}; {fix}")
+    raise Unscorable(f"the model {model!r} has no price ({known}); add it")
 
 
 def latency_metric(percentile: str, stage: str | None) -> Metric:
@@ -27,12 +87,10 @@ def latency_metric(percentile: str, stage: str | None) -> Metric:
             f"the response has no `timings` entry for {stage or 'total'!r}; return one"
         )
 
-    return Metric(
+    return spending_metric(
         f"latency_p{percentile}" + (f".{stage}" if stage else ""),
         every_case,
         score,
         needs_answer=stage not in _RETRIEVAL_STAGES,
-        higher_is_better=False,
-        bounded=False,
         percentile=float(percentile),
     )

@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Callable
-from dataclasses import asdict
 from typing import Any, NoReturn, cast
 
 from pytest_rageval.files.jsondata import fingerprint
@@ -31,6 +30,12 @@ PLACEHOLDERS: dict[str, Callable[[Attempt], str]] = {
     "rubric": lambda attempt: attempt.case.rubric or "",
 }
 _FROM_THE_CASE = ("expected_answer", "rubric")
+# What a function's scores pair by. Adding a field here would unpair the stored ones.
+_READ_BY_FUNCTIONS = (
+    *("query", "expected_answer", "accepted_answers", "expected_evidence_ids", "expected_quotes"),
+    *("forbidden_evidence_ids", "filters", "should_refuse", "required_facts", "must_not_contain"),
+    *("expected_fields", "rubric", "history", "inputs", "user_rights"),
+)
 
 
 def function_metric(
@@ -39,8 +44,7 @@ def function_metric(
     """Make a metric of a user's function of a case and a response. `load` imports it."""
 
     def reads(case: Case) -> object:
-        unread = ("id", "tags", "meta", "review", "place", "own_refusals")
-        return {key: value for key, value in asdict(case).items() if value and key not in unread}
+        return {name: value for name in _READ_BY_FUNCTIONS if (value := getattr(case, name))}
 
     def score(attempt: Attempt) -> Score | None:
         with secrets_hidden():
@@ -75,6 +79,7 @@ def function_metric(
         needs_answer=True,
         watches_unanswered=True,
         higher_is_better=higher_is_better,
+        is_own=True,
         version=version,
     )
 
@@ -135,6 +140,7 @@ def prompt_metric(
         watches_unanswered=needs_answer,
         judged="label",
         higher_is_better=higher_is_better,
+        is_own=True,
         version=fingerprint([prompt, labels]),
     )
     return with_answer_version(metric) if needs_answer else metric

@@ -67,60 +67,77 @@ FORMULAS: dict[str, Callable[[Found, int], float]] = {
 }
 
 
-def ranking_metric(family: str, k: int, mode: EvidenceMode) -> Metric:
+def ranking_metric(family: str, k: int | None, mode: EvidenceMode) -> Metric:
     formula = FORMULAS[family]
 
     def score(attempt: Attempt) -> float:
         if "found" not in attempt.shared:
             attempt.shared["found"] = _find(attempt, mode)
-        return formula(attempt.shared["found"], k)
+        found = attempt.shared["found"]
+        if k:
+            return formula(found, k)
+        # The ideal ranking has all the evidence, however few passages came back.
+        size = len(attempt.response.contexts)
+        return formula(found, max(size, 1 if formula is precision else found.total))
 
     needs = "cases with expected_evidence_ids or expected_quotes"
-    return Metric(f"{family}@{k}", _evidence_reader(mode), score, needs, k=k)
+    return _metric(family, k, _evidence_reader(mode), score, needs)
 
 
-def forbidden_metric(family: str, k: int, mode: EvidenceMode) -> Metric:
+def forbidden_metric(family: str, k: int | None, mode: EvidenceMode) -> Metric:
     def score(attempt: Attempt) -> Score:
         _require_ids(attempt)
         found = id_ranks(attempt.case.forbidden_evidence_ids, attempt.response.contexts[:k])
         note = ", ".join(f"{name} came back at rank {rank}" for name, rank in found.items())
         return Score(float(bool(found)), note=note)
 
-    return Metric(
-        f"{family}@{k}",
+    return _metric(
+        family,
+        k,
         lambda case: sorted(case.forbidden_evidence_ids),
         score,
         "cases with forbidden_evidence_ids",
-        higher_is_better=False,
-        k=k,
     )
 
 
-def filter_metric(family: str, k: int, mode: EvidenceMode) -> Metric:
+def filter_metric(family: str, k: int | None, mode: EvidenceMode) -> Metric:
+    is_strict = family.endswith("_strict")
+
     def score(attempt: Attempt) -> Score:
         top, filters = retrieved(attempt.response)[:k], attempt.case.filters
-        if top:
+        if top and not is_strict:
             _require_keys(attempt, k)
-        broken = [
-            passage.id or "a passage" for passage in top if not matches(passage.meta, filters)
-        ]
+        broken = []
+        for passage in top:
+            name = passage.id or passage.doc_id or "a passage"
+            if not matches(passage.meta, filters):
+                broken.append(name)
+            elif is_strict and (absent := unknown_keys([passage.meta or {}], filters)):
+                broken.append(f"{name} (it has no {' or '.join(map(repr, absent))})")
         note = f"outside the filters: {', '.join(broken)}" if broken else ""
         return Score(len(broken) / len(top) if top else 0.0, note=note)
 
+    return _metric(family, k, lambda case: case.filters, score, "cases with filters")
+
+
+def _metric(
+    family: str,
+    k: int | None,
+    reads: Callable[[Case], object],
+    score: Callable[[Attempt], float | Score],
+    needs: str,
+) -> Metric:
+    name = f"{family}@{k}" if k else family
     return Metric(
-        f"{family}@{k}",
-        lambda case: case.filters,
-        score,
-        "cases with filters",
-        higher_is_better=False,
-        k=k,
+        name, reads, score, needs, higher_is_better=family in FORMULAS, family=family, k=k
     )
 
 
-FAMILIES: dict[str, Callable[[str, int, EvidenceMode], Metric]] = {
+FAMILIES: dict[str, Callable[[str, int | None, EvidenceMode], Metric]] = {
     **dict.fromkeys(FORMULAS, ranking_metric),
     "forbidden": forbidden_metric,
     "filter_violations": filter_metric,
+    "filter_violations_strict": filter_metric,
 }
 
 
@@ -154,7 +171,7 @@ def _find(attempt: Attempt, mode: EvidenceMode) -> Found:
     return Found(sorted(by_rank.items()), missed, len(evidence))
 
 
-def _require_keys(attempt: Attempt, k: int) -> None:
+def _require_keys(attempt: Attempt, k: int | None) -> None:
     response = attempt.response
     if not any(passage.meta for passage in response.contexts[:k]):
         raise Unscorable("the passages have no `meta` to check the filters against; return it")

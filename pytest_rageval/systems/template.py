@@ -21,6 +21,7 @@ def values_of(case: Case) -> dict[str, Any]:
         "filters": case.filters,
         "history": case.history,
         "inputs": case.inputs,
+        "as_user": case.as_user,
         "messages": [*case.history, {"role": "user", "content": case.query}],
     }
 

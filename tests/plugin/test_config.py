@@ -18,7 +18,7 @@ BAD = [
         ":4: gates[0].metric: unknown metric 'recal@10'. Did you mean 'recall@10'?",
     ),
     (gates("{metric: recall@0}"), "unknown metric"),
-    (gates("{metric: recall}"), "Did you mean 'recall@5'?"),
+    (gates("{metric: recall5}"), "Did you mean 'recall@5'?"),
     (
         gates("{metric: mrr@5, maxdrop: 1}"),
         "gates[0].maxdrop: unknown key. Did you mean 'max_drop'?",

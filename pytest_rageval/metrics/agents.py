@@ -1,0 +1,45 @@
+"""Metrics of an agent's steps: how many it took, and with which tools."""
+
+from pytest_rageval.metrics.base import Attempt, Metric, Unscorable, every_case
+from pytest_rageval.metrics.cost import spending_metric
+from pytest_rageval.model import Case, Response, Score, Step
+from pytest_rageval.text.counting import listed
+
+
+def _steps(response: Response) -> list[Step]:
+    if response.steps is None:
+        raise Unscorable(
+            "the response has no `steps` that can be read; return them as "
+            '[{"tool": ..., "query": ..., "contexts": [...]}], or [] if no tool was called'
+        )
+    return response.steps
+
+
+def tool_use(attempt: Attempt) -> Score:
+    case, steps = attempt.case, _steps(attempt.response)
+    if not all(step.tool for step in steps):
+        raise Unscorable("a step doesn't name its tool; return each step's `tool`")
+    used = {step.tool.casefold() for step in steps}
+    faults = {
+        "did not use": [tool for tool in case.required_tools if tool.casefold() not in used],
+        "must not use": [tool for tool in case.forbidden_tools if tool.casefold() in used],
+    }
+    note = "; ".join(f"{what} {listed(tools)}" for what, tools in faults.items() if tools)
+    return Score(float(not note), note=note)
+
+
+def _tools_of(case: Case) -> object:
+    lists = [sorted(case.required_tools), sorted(case.forbidden_tools)]
+    return any(lists) and lists
+
+
+METRICS = [
+    spending_metric("steps", every_case, lambda attempt: len(_steps(attempt.response))),
+    Metric(
+        "tool_use",
+        _tools_of,
+        tool_use,
+        "cases with required_tools or forbidden_tools",
+        needs_answer=True,
+    ),
+]
