@@ -52,7 +52,10 @@ def _config_schema() -> Schema:
         for key, field in definition.get("properties", {}).items():
             definition["properties"][key] = _as_written(field, percent=name == GateConfig.__name__)
     definitions[SystemConfig.__name__]["anyOf"] = [{"required": [kind]} for kind in KINDS]
-    definitions[GateConfig.__name__]["properties"]["metric"]["examples"] = known_names()
+    of_a_gate = definitions[GateConfig.__name__]["properties"]
+    of_a_gate["metric"]["examples"] = known_names()
+    # From 1 on, a number needs its percent sign.
+    of_a_gate["max_increase"] |= {"exclusiveMaximum": 1, "examples": ["20%"]}
 
     top = definitions.pop(Settings.__name__)
     keys = top["properties"]

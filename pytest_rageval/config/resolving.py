@@ -69,7 +69,10 @@ def resolve_gates(
         for field in () if metric.bounded else _IN_THE_METRICS_UNIT:
             if str(section.get(field)).strip().endswith("%"):
                 message = f"a limit on {metric.name} is in its own unit, not a share"
-                problems.append(source.problem((*key, field), message, "Write the amount."))
+                fix = "Write the amount."
+                if not metric.higher_is_better:
+                    fix = "Write the amount, or `max_increase: 20%` for a share of the baseline."
+                problems.append(source.problem((*key, field), message, fix))
         if first := gates.get(gate.id):
             message = f"the gate on line {first.place.line} also has the id {gate.id!r}"
             problems.append(source.problem(key, message, "Merge them, or give one a `name`."))
@@ -116,8 +119,14 @@ def _contradictions(
             yield problem(field, f"{metric.name} lies between 0 and 1, and {limit:g} doesn't", fix)
     if rules.min is not None and rules.max is not None and rules.min > rules.max:
         yield problem("min", "is above `max`, so nothing could pass", "Swap them.")
-    if rules.confidence is not None and rules.max_drop is None and rules.max_drift is None:
-        yield problem("confidence", "does nothing without `max_drop`", "Add `max_drop`.")
+    is_amount = not (metric.bounded or metric.higher_is_better)
+    if rules.max_increase is not None and not is_amount:
+        why = "lies between 0 and 1" if metric.bounded else "is better when it is higher"
+        message = f"is for costs such as tokens or latency, and {metric.name} {why}"
+        yield problem("max_increase", message, "Use `max_drop` to limit a loss.")
+    if rules.confidence is not None and not rules.limits_the_change:
+        fix = "Add `max_drop` or `max_increase`." if is_amount else "Add `max_drop`."
+        yield problem("confidence", "does nothing without `max_drop`", fix)
     if rules.max_unanswered is not None and not metric.watches_unanswered:
         fix = "Put it on a gate that scores answers, such as faithfulness."
         yield problem("max_unanswered", f"does nothing for {metric.name}", fix)

@@ -1,5 +1,6 @@
 """Accepting a run as the baseline."""
 
+from pytest_rageval.datasets.select import smoke_subset
 from pytest_rageval.engine.outcome import Outcome
 from pytest_rageval.engine.project import Project
 from pytest_rageval.errors import InputError
@@ -7,6 +8,7 @@ from pytest_rageval.files.paths import shown
 from pytest_rageval.gate.base import GateResult
 from pytest_rageval.gate.baseline import Baseline, pruned, split_slot, to_rerun, updated
 from pytest_rageval.gate.drift import forgets_best
+from pytest_rageval.gate.pairing import Comparison
 from pytest_rageval.gate.updating import with_unchanged_lines
 from pytest_rageval.model import went_wrong
 from pytest_rageval.store.baselines import change_baseline
@@ -45,7 +47,9 @@ def _accepted(project: Project, outcome: Outcome, old: Baseline) -> Baseline:
         for gate in project.config.case_gates
         if gate.metric.name in metrics and not project.is_for_another_judge(gate)
     ]
-    return with_unchanged_lines(old, new, run, gates, project.standard)
+    varies = any(gate.only_the_whole_counts for gate in gates)
+    smoke = smoke_subset(project.cases, project.config.settings.smoke) if varies else []
+    return with_unchanged_lines(old, new, run, gates, project.standard, {c.id for c in smoke})
 
 
 def _added_since(start: Baseline, now: Baseline) -> dict[str, set[str]]:
@@ -74,8 +78,8 @@ def _wanted(project: Project, baseline: Baseline, outcome: Outcome) -> dict[str,
     return wanted
 
 
-def _differs(result: GateResult, old: Baseline, new: Baseline) -> bool:
-    """Whether the update recorded another value of the gate's metric, for any case."""
+def _is_recorded(result: GateResult, paired: Comparison, old: Baseline, new: Baseline) -> bool:
+    """Whether the update recorded a change in the gate's metric, for any case."""
 
     def values(baseline: Baseline) -> dict[tuple[str, str], float | None]:
         return {
@@ -85,7 +89,10 @@ def _differs(result: GateResult, old: Baseline, new: Baseline) -> bool:
             if split_slot(slot)[0] == result.gate.metric.name
         }
 
-    return values(old) != values(new)
+    has_moved = bool(paired.won or paired.lost)
+    if has_moved and not result.gate.only_the_whole_counts:
+        return True
+    return bool(has_moved or paired.delta) and values(old) != values(new)
 
 
 def _describe_update(path: str, old: Baseline, new: Baseline, outcome: Outcome) -> list[str]:
@@ -99,9 +106,7 @@ def _describe_update(path: str, old: Baseline, new: Baseline, outcome: Outcome) 
         paired, name = result.comparison, result.gate.id
         if result.scored and not (paired and paired.pairs):
             lines.append(f"  {name}: {number(result.value)}, new")
-        elif paired and (
-            paired.won or paired.lost or (paired.delta and _differs(result, old, new))
-        ):
+        elif paired and _is_recorded(result, paired, old, new):
             line = f"  {name}: {number(paired.before)} → {number(paired.after)}"
             lines.append(line + (f"; worse: {listed(paired.lost)}" if paired.lost else ""))
         if result.gate.rules.max_drift is not None and forgets_best(

@@ -14,6 +14,8 @@ from pytest_rageval.model import Case, Place, Run, Status
 
 SHARD_RULE = "shard"
 UPGRADE_RULE = "upgrade"
+# Where no rule says otherwise, a cost that moves by less than this share has not changed.
+COST_NOISE = 0.1
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,22 @@ class Gate(ABC):
     @property
     def needs_judge(self) -> bool:
         return bool(self.metric.judged)
+
+    @property
+    def only_the_whole_counts(self) -> bool:
+        """Whether single cases are expected to vary, as latency and token counts do."""
+        is_spending = self.metric.is_cost or self.rules.max_increase is not None
+        return self.metric.percentile is not None or (
+            is_spending and self.rules.max_regressions is None
+        )
+
+    @property
+    def case_share(self) -> float:
+        """By what share of its baseline score a case may move, and be neither won nor lost."""
+        # Beside `max_drop`, a share could hide every case that is behind a failure.
+        if not self.only_the_whole_counts or self.rules.max_drop is not None:
+            return 0
+        return COST_NOISE if self.rules.max_increase is None else self.rules.max_increase
 
     @abstractmethod
     def covers(self, case: Case) -> bool:

@@ -33,9 +33,7 @@ def unpaired(gate: Gate, paired: Comparison) -> Iterator[Finding]:
 
 def nothing_to_compare(checked: GateResult, run: Run, standard: Standard) -> list[Finding]:
     paired, metric, rules = checked.comparison, checked.gate.metric, checked.gate.rules
-    if paired and (
-        paired.pairs or (paired.matched and rules.max_drop is None and rules.max_drift is None)
-    ):
+    if paired and (paired.pairs or (paired.matched and not rules.limits_the_change)):
         return []
     if paired and checked.value is None:  # already an error: it is this run that has no scores
         return []

@@ -4,7 +4,9 @@ A score that both changed, and differently, loses its value and is marked `rerun
 value was measured on the merged system, so its gate is an error until an update has measured it.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, TypeVar, cast
 
 from pytest_rageval.gate.base import Finding, Gate
@@ -18,7 +20,7 @@ from pytest_rageval.gate.baseline import (
     with_entries,
 )
 from pytest_rageval.gate.standard import Standard
-from pytest_rageval.metrics.registry import find_metric
+from pytest_rageval.metrics.registry import find_metric, is_reserved
 from pytest_rageval.model import Run
 from pytest_rageval.text.counting import listed, plural
 
@@ -28,10 +30,10 @@ _RESPONSE = ("answer", "refused", "retrieved", "versions", "response")
 
 
 def merged(base: Baseline, ours: Baseline, theirs: Baseline) -> Baseline:
-    entries = {}
+    entries, both = {}, partial(_merged_entry, leads=_leads(ours, theirs))
     for case_id in ours.entries.keys() | theirs.entries.keys():
         sides = (each.entries.get(case_id) for each in (base, ours, theirs))
-        if entry := _pick(*sides, both=_merged_entry):
+        if entry := _pick(*sides, both=both):
             entries[case_id] = entry
     return with_entries(Baseline(judges=theirs.judges | ours.judges), entries)
 
@@ -64,7 +66,28 @@ def _ours(base: T, ours: T, theirs: T) -> T:
     return ours
 
 
-def _merged_entry(base: Entry | None, ours: Entry | None, theirs: Entry | None) -> Entry | None:
+def _leads(*sides: Baseline) -> dict[str, float]:
+    """By slot: how far the best states lie above the latest scores, in all."""
+    leads: dict[str, float] = defaultdict(float)
+    for entry in (entry for side in sides for entry in side.entries.values()):
+        for slot, stored in entry["scores"].items():
+            if "best" in stored and (value := stored["value"]) is not None:
+                leads[slot] += sum(best - value for best in stored["best"].values())
+    return leads
+
+
+def _higher_is_better(slot: str, leads: Mapping[str, float]) -> bool:
+    """Git gives us no config, so a name that may be a user's own goes by where its best lies."""
+    name, lead = split_slot(slot)[0], leads.get(slot, 0)
+    if lead and not is_reserved(name):
+        return lead > 0
+    metric = find_metric(name)
+    return not metric or metric.higher_is_better
+
+
+def _merged_entry(
+    base: Entry | None, ours: Entry | None, theirs: Entry | None, *, leads: Mapping[str, float]
+) -> Entry | None:
     if ours is None or theirs is None:
         return _removed_and_changed(cast(Entry, base), cast(Entry, ours or theirs))
     sides: list[Mapping[str, Any]] = [base or {}, ours, theirs]
@@ -74,7 +97,10 @@ def _merged_entry(base: Entry | None, ours: Entry | None, theirs: Entry | None) 
     fields["tags"] = sorted((tags[1] & tags[2]) | ((tags[1] | tags[2]) - tags[0]))
 
     slots = ours["scores"].keys() | theirs["scores"].keys()
-    found = {s: _merged_score(s, *(side.get("scores", {}).get(s) for side in sides)) for s in slots}
+    found = {
+        slot: _merged_score(slot, leads, *(side.get("scores", {}).get(slot) for side in sides))
+        for slot in slots
+    }
     scores = {slot: stored for slot, stored in found.items() if stored}
     for side, other in ((ours, theirs), (theirs, ours)):
         # The other side reworded the question, so this side's new scores are of another wording.
@@ -108,7 +134,7 @@ def _removed_and_changed(base: Entry, changed: Entry) -> Entry | None:
     return {**changed, "scores": {slot: _open(stored) for slot, stored in scores.items()}}
 
 
-def _merged_score(slot: str, *sides: Stored | None) -> Stored | None:
+def _merged_score(slot: str, leads: Mapping[str, float], *sides: Stored | None) -> Stored | None:
     base, ours, theirs = sides
     if _measured(theirs) in (_measured(base), _measured(ours)):
         stored = ours
@@ -120,15 +146,15 @@ def _merged_score(slot: str, *sides: Stored | None) -> Stored | None:
         return None
     stored = stored.copy()
     stored.pop("best", None)
-    if best := {tag: at for tag, at in _merged_best(slot, *sides).items() if at != stored["value"]}:
+    by_tag = _merged_best(_higher_is_better(slot, leads), *sides)
+    if best := {tag: at for tag, at in by_tag.items() if at != stored["value"]}:
         stored["best"] = best
     return stored
 
 
-def _merged_best(slot: str, *sides: Stored | None) -> dict[str, float]:
+def _merged_best(higher_is_better: bool, *sides: Stored | None) -> dict[str, float]:
     """Merge the score's value in each gate's best state. Of two new ones, the better stands."""
-    metric = find_metric(split_slot(slot)[0])
-    better = min if metric and not metric.higher_is_better else max
+    better = max if higher_is_better else min
 
     def both(base: float | None, *changed: float | None) -> float | None:
         return better(value for value in changed if value is not None)

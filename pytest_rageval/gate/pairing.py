@@ -105,20 +105,20 @@ def compare(
     *,
     tag: str | None = None,
     tolerance: float = 0,
+    share: float = 0,
 ) -> Comparison:
     """Pair the run's scores with the baseline's, on the cases with `tag`, or on all.
 
     `known_ids` are the ids of all of today's cases, whether this run had them or not. A case is
-    won or lost when its score moves by more than `tolerance`.
+    won or lost when its score moves by more than `tolerance`, and by more than `share` of it.
     """
     comparison = Comparison(metric, baseline.name)
     slots, entries = _slots(metric, run, baseline), baseline.entries
-    losses = [
-        loss
+    losses = (
+        _pair(result, entries.get(result.case.id), slots, tag, tolerance, share, comparison)
         for result in run.results
-        if (loss := _pair(result, entries.get(result.case.id), slots, tag, tolerance, comparison))
-    ]
-    comparison.lost = [case_id for _, case_id in sorted(losses)]
+    )
+    comparison.lost = [case_id for _, case_id in sorted(filter(None, losses))]
 
     ran = {result.case.id for result in run.results}
     for case_id in baseline.entries.keys() - ran:
@@ -163,6 +163,7 @@ def _pair(
     slots: list[str],
     tag: str | None,
     tolerance: float,
+    share: float,
     into: Comparison,
 ) -> tuple[float, str] | None:
     """Add one case to the comparison. If it got worse, return its (negative) gain and its id."""
@@ -201,6 +202,8 @@ def _pair(
     if before is not None and after is not None:
         into.pairs.append(Pair(case_id, before, after))
         gain = into.metric.gain(before, after)
+        if share:
+            tolerance = max(tolerance, share * abs(before))
     tolerance += EPSILON
     if (score.unanswered and not was_unanswered) or (result.error and after is None):
         return min(gain, -1.0), case_id

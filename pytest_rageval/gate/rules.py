@@ -7,6 +7,7 @@ from pytest_rageval.gate.base import UPGRADE_RULE, Finding, Gate, GateResult, wo
 from pytest_rageval.gate.baseline import Baseline, slot_of
 from pytest_rageval.gate.coverage import nothing_to_compare, unpaired, unrecorded
 from pytest_rageval.gate.drift import since_best
+from pytest_rageval.gate.drops import DROP_RULES, drop_findings
 from pytest_rageval.gate.merging import rerun_findings
 from pytest_rageval.gate.pairing import Comparison, compare, has_scores, has_tag
 from pytest_rageval.gate.settings import RULES
@@ -72,14 +73,12 @@ def _check(gate: Gate, run: Run, standard: Standard) -> GateResult:
 
 
 def _compare(checked: GateResult, run: Run, standard: Standard) -> None:
-    metric, tag, tolerance = (
-        checked.gate.metric,
-        checked.gate.rules.tag,
-        checked.gate.rules.case_tolerance,
-    )
+    gate = checked.gate
+    metric, tag, tolerance = gate.metric, gate.rules.tag, gate.rules.case_tolerance
+    ids, share = standard.known_ids, gate.case_share
 
     def against(baseline: Baseline) -> Comparison | None:
-        found = compare(metric, run, baseline, standard.known_ids, tag=tag, tolerance=tolerance)
+        found = compare(metric, run, baseline, ids, tag=tag, tolerance=tolerance, share=share)
         # Having nothing for this subset's cases is not the same as having nothing for the gate.
         return found if found.matched or has_scores(baseline, metric, run, tag) else None
 
@@ -112,7 +111,8 @@ def _findings(
         if checked.value is None and (gate.rules.has_rule or checked.errors):
             yield Finding("error", "", "no case has a score, so nothing was measured")
     if checked.comparison and gate.rules.has_rule:
-        yield from _drop(checked, checked.comparison, "max_drop")
+        for rule in DROP_RULES:
+            yield from drop_findings(checked, checked.comparison, rule)
         yield from _regressions(gate, checked.comparison)
         yield from unpaired(gate, checked.comparison)
 
@@ -209,31 +209,7 @@ def _drift(
     if subset and paired.before is not None and drift.drop - paired.drop > limit + EPSILON:
         yield _missed_by_baseline("max_drift", limit, paired.before)
     else:
-        yield from _drop(checked, drift, "max_drift")
-
-
-def _drop(checked: GateResult, paired: Comparison, rule: str) -> Iterator[Finding]:
-    rules = checked.gate.rules
-    limit = getattr(rules, rule)
-    if limit is None or paired.drop <= limit + EPSILON:
-        return
-    since = f" than its best accepted value, {number(paired.before)}" if rule == "max_drift" else ""
-    message = f"it is worse by {number(paired.drop, limit)}{since}; {rule} is {limit:g}"
-    if rules.confidence is None:
-        yield Finding("failed", rule, message, relative=True)
-    elif paired.p_worse <= 1 - rules.confidence + EPSILON:
-        message += f", and the paired test agrees (p = {paired.p_worse:.2g})"
-        yield Finding("failed", rule, message, relative=True)
-    else:
-        message = (
-            f"inconclusive: {message}, but chance could explain it "
-            f"(p = {paired.p_worse:.2g} at confidence {rules.confidence:g})"
-        )
-        if rules.on_inconclusive == "pass":
-            checked.notes.append(message)
-        else:
-            fix = "; add cases or `repeats`, or set `on_inconclusive: pass`"
-            yield Finding("error", "confidence", message + fix, relative=True)
+        yield from drop_findings(checked, drift, "max_drift")
 
 
 def _regressions(gate: Gate, paired: Comparison) -> Iterator[Finding]:
@@ -267,9 +243,10 @@ def _worst(checked: GateResult, scored: Sequence[Scored]) -> list[str]:
     if "max_unanswered" in rules:
         weak += [(-float("inf"), result.case.id) for result, score in scored if score.unanswered]
     if rules & {"min", "max"}:
-        best = float(metric.higher_is_better) if metric.bounded else 0.0
+        # An unbounded metric has no best value, but for a cost of nothing.
+        best = (1.0 if metric.bounded else None) if metric.higher_is_better else 0.0
         weak += [
-            (metric.gain(best, score.value), result.case.id)
+            (metric.gain(best or 0, score.value), result.case.id)
             for result, score in scored
             if score.value is not None and score.value != best
         ]

@@ -6,7 +6,8 @@ from pydantic import BeforeValidator, Field
 
 from pytest_rageval.files.section import Section
 
-RULES = ("min", "max", "max_drop", "max_drift", "max_regressions", "max_unanswered", "max_unpaired")
+_RELATIVE = ("max_drop", "max_increase", "max_drift", "max_regressions")
+RULES = ("min", "max", *_RELATIVE, "max_unanswered", "max_unpaired")
 
 
 def _number(value: Any) -> Any:
@@ -17,6 +18,25 @@ def _number(value: Any) -> Any:
     if isinstance(value, str) and value.strip().endswith("%"):
         return float(value.strip().removesuffix("%")) / 100
     return value
+
+
+def _share(value: Any) -> Any:
+    if value is None:
+        raise ValueError("has no value. Give it a percentage, such as 20%, or remove it")
+    try:
+        share = float(_number(value))
+    except (TypeError, ValueError, OverflowError):
+        raise ValueError("should be a percentage, such as 20%") from None
+    if share >= 1 and "%" not in str(value):
+        raise ValueError(
+            "could be a percentage, a factor or an amount. "
+            "Write a percentage with its sign, such as 20%, or use `max_drop` for an amount"
+        )
+    return share
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:g}%"
 
 
 Number = Annotated[float, BeforeValidator(_number)]
@@ -40,6 +60,8 @@ class GateConfig(Section):
     """Fail when the value is above this."""
     max_drop: NumberIfSet = Field(default=None, ge=0)
     """Fail when the value is worse than the baseline's by more than this, on the same cases."""
+    max_increase: Annotated[float | None, BeforeValidator(_share)] = Field(default=None, ge=0)
+    """Fail when a cost is above the baseline's by more than this share of it, such as `20%`."""
     max_drift: NumberIfSet = Field(default=None, ge=0)
     """Like `max_drop`, but from the best accepted state, so that small drops can't add up."""
     max_regressions: CountIfSet = Field(default=None, ge=0)
@@ -53,14 +75,17 @@ class GateConfig(Section):
     max_unpaired: NumberIfSet = Field(default=None, ge=0, le=1)
     """The share of the baseline's cases that may be edited, removed or untagged."""
     confidence: NumberIfSet = Field(default=None, ge=0.5, lt=1)
-    """Fail `max_drop` and `max_drift` only when a paired test agrees at this level."""
+    """Fail `max_drop`, `max_increase` and `max_drift` only when a paired test is this sure."""
     on_inconclusive: Literal["error", "pass"] = "error"
     """What a drop past the limit is when the paired test doesn't agree."""
 
     @property
     def limits(self) -> dict[str, Any]:
         """The limits that the user set, by name."""
-        return self.model_dump(exclude={"metric", "tag", "name", "judge"}, exclude_defaults=True)
+        limits = self.model_dump(exclude={"metric", "tag", "name", "judge"}, exclude_defaults=True)
+        if self.max_increase is not None:
+            limits["max_increase"] = percent(self.max_increase)
+        return limits
 
     @property
     def has_rule(self) -> bool:
@@ -68,7 +93,12 @@ class GateConfig(Section):
 
     @property
     def is_relative(self) -> bool:
-        return (self.max_drop, self.max_drift, self.max_regressions) != (None, None, None)
+        return any(getattr(self, rule) is not None for rule in _RELATIVE)
+
+    @property
+    def limits_the_change(self) -> bool:
+        """Whether a rule compares the gate's value, and not only its cases, with the baseline."""
+        return (self.max_drop, self.max_increase, self.max_drift) != (None, None, None)
 
 
 class AdviceConfig(Section):

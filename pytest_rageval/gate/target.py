@@ -16,10 +16,10 @@ from pytest_rageval.gate.base import Finding, Gate, GateResult, worst_of
 from pytest_rageval.gate.baseline import Baseline, earlier_judges, slot_of, split_slot
 from pytest_rageval.gate.coverage import ABOUT_RECORDING, UNRECORDED_RULE
 from pytest_rageval.gate.drift import comparison_of, forgets_best
+from pytest_rageval.gate.drops import DROP_RULES, is_too_far
 from pytest_rageval.gate.pairing import Comparison, Pair, has_tag
 from pytest_rageval.gate.rules import status_of
 from pytest_rageval.gate.standard import Standard
-from pytest_rageval.gate.statistics import EPSILON
 from pytest_rageval.model import Case, Run
 from pytest_rageval.text.counting import listed
 
@@ -119,7 +119,7 @@ def _check_own(gate: Gate, target: Gate | None, run: Run, standard: Standard) ->
     if standard.has_target:
         left_to_others |= _ABOUT_EDITS
     if target and target.rules == gate.rules and (paired.edited or paired.removed):
-        left_to_others.add("max_drop")  # here it would be over fewer cases, and so stricter
+        left_to_others.update(DROP_RULES)  # here they would be over fewer cases, and so stricter
     after_merge = gate.check(run, replace(standard, other=None))
     return [
         _without(first, left_to_others),
@@ -160,11 +160,12 @@ def _lowered(own: Gate, target: Gate, run: Run, standard: Standard) -> str:
         return ""
     change = understated(target, run, ref, working)
     too_many = rules.max_regressions is not None and len(change.lost) > rules.max_regressions
-    too_far = rules.max_drop is not None and change.drop > rules.max_drop + EPSILON
+    too_far = is_too_far(rules, change)
     if too_far and rules.confidence is not None:
         too_far = change.p_worse <= 1 - rules.confidence
     if too_far or (too_many and target.metric.percentile is None):
-        what = f"has lower scores than this run and {ref.name} for {listed(change.lost)}"
+        worse = "lower" if target.metric.higher_is_better else "higher"
+        what = f"has {worse} scores than this run and {ref.name} for {listed(change.lost)}"
     elif None not in (own.rules.max_drift, rules.max_drift) and forgets_best(
         target, ref, working, run
     ):
@@ -194,6 +195,6 @@ def understated(gate: Gate, run: Run, ref: Baseline, working: Baseline) -> Compa
             due = was["value"] if metric.gain(was["value"], due) > 0 else due
         # With no value, or marked as unanswered, a case guards nothing.
         recorded = now["value"] if not now.get("unanswered") else None
-        worst = metric.worst if metric.worst is not None else 10 * due
+        worst = metric.worst if metric.worst is not None else due - metric.gain(0, 9 * abs(due))
         pairs.append(Pair(result.case.id, due, worst if recorded is None else recorded))
     return comparison_of(gate, ref.name, pairs)

@@ -1,10 +1,10 @@
 """Leaving a case's line alone when nothing gated has changed, so that branches seldom conflict."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from pytest_rageval.gate.base import Gate
+from pytest_rageval.gate.base import COST_NOISE, Gate
 from pytest_rageval.gate.baseline import (
     Baseline,
     Entry,
@@ -15,6 +15,7 @@ from pytest_rageval.gate.baseline import (
     split_slot,
 )
 from pytest_rageval.gate.drift import since_best, with_best
+from pytest_rageval.gate.drops import is_too_far, room
 from pytest_rageval.gate.pairing import compare, has_tag
 from pytest_rageval.gate.standard import Standard
 from pytest_rageval.gate.statistics import EPSILON
@@ -26,16 +27,22 @@ _UNRECORDED_SHARE = 0.5
 
 
 def with_unchanged_lines(
-    old: Baseline, new: Baseline, run: Run, gates: Sequence[Gate], standard: Standard
+    old: Baseline,
+    new: Baseline,
+    run: Run,
+    gates: Sequence[Gate],
+    standard: Standard,
+    smoke_ids: Collection[str] = (),
 ) -> Baseline:
     """Return `new`, with the old line of each case in which nothing gated has changed.
 
-    One case's latency, or a move within `case_tolerance`, is no change by itself. But if such moves
-    add up to a real one, for better or worse, all of that metric's scores are recorded.
+    One case's latency or tokens, or a move within `case_tolerance`, is no change by itself. But if
+    such moves add up to a real one, for better or worse, all of that metric's scores are recorded.
     """
     identity = run.judge.identity if run.judge else ""
     earlier, at_ref = _with_reruns(old, new), standard.at_ref
     lenient = {gate.metric.name for gate in gates if _tolerance(gate)}
+    smoke = replace(run, smoke=True, results=[r for r in run.results if r.case.id in smoke_ids])
     while True:
         tolerances: dict[str, list[tuple[str | None, float]]] = {}
         for gate in gates:
@@ -53,7 +60,11 @@ def with_unchanged_lines(
             gate.metric.name
             for gate in gates
             if gate.metric.name in lenient
-            and (_has_moved(gate, run, found) or _is_below(gate, run, found, at_ref))
+            and (
+                _has_moved(gate, run, found)
+                or _is_below(gate, run, found, at_ref)
+                or _stays_red(gate, smoke, found)
+            )
         }
         if not moved:
             return found
@@ -61,7 +72,7 @@ def with_unchanged_lines(
 
 
 def _tolerance(gate: Gate) -> float:
-    return gate.rules.case_tolerance if gate.metric.percentile is None else math.inf
+    return math.inf if gate.only_the_whole_counts else gate.rules.case_tolerance
 
 
 def _line(old: Entry, new: Entry, tolerances: dict[str, list[tuple[str | None, float]]]) -> Entry:
@@ -72,7 +83,7 @@ def _line(old: Entry, new: Entry, tolerances: dict[str, list[tuple[str | None, f
         if _is_same(old["scores"][slot], scores[slot], tolerance):
             same.add(slot)
             if tolerance == math.inf:
-                # Even on a line that changes, so that two branches never conflict over a latency.
+                # Even on a line that changes, so that two branches never conflict over noise.
                 scores[slot] = {**old["scores"][slot], "response": scores[slot]["response"]}
     changed: Entry = {**new, "scores": scores}
     is_edited = (old["query"], old["tags"]) != (new["query"], new["tags"])
@@ -115,10 +126,13 @@ def _has_moved(gate: Gate, run: Run, baseline: Baseline) -> bool:
     drift = since_best(gate, paired, baseline, run.judge).drop
     distances = [
         (abs(paired.drop) / _UNRECORDED_SHARE, rules.max_drop),
+        (abs(paired.drop) / _UNRECORDED_SHARE, room(rules, "max_increase", paired)),
         (max(abs(paired.drop) / _UNRECORDED_SHARE, drift), rules.max_drift),
         (paired.before, rules.max),
         (-paired.before, rules.min and -rules.min),
     ]
+    if gate.metric.is_cost and gate.metric.percentile is None and not rules.is_relative:
+        distances.append((abs(paired.drop), COST_NOISE * paired.before))
     return any(limit is not None and found > limit + EPSILON for found, limit in distances)
 
 
@@ -126,8 +140,15 @@ def _is_below(gate: Gate, run: Run, baseline: Baseline, at_ref: Baseline | None)
     """Whether a pull request would be refused for a baseline that is lower than its target's."""
     if at_ref is None or gate.metric.percentile is not None:
         return False
-    change, most = understated(gate, run, at_ref, baseline), gate.rules.max_drop
-    return bool(change.lost) or (most is not None and change.drop > most + EPSILON)
+    change = understated(gate, run, at_ref, baseline)
+    return is_too_far(gate.rules, change) or bool(change.lost and not gate.only_the_whole_counts)
+
+
+def _stays_red(gate: Gate, smoke: Run, baseline: Baseline) -> bool:
+    """Whether a rise that is small in the whole would go on failing the smoke subset."""
+    if gate.metric.percentile is not None or not gate.only_the_whole_counts:
+        return False
+    return is_too_far(gate.rules, compare(gate.metric, smoke, baseline, tag=gate.rules.tag))
 
 
 def _with_reruns(old: Baseline, new: Baseline) -> Baseline:

@@ -1,15 +1,21 @@
 """Format numbers, counts and lists for messages."""
 
+import math
 from collections.abc import Sequence
 
 _WARNINGS_SHOWN = 5
 
 
 def number(value: float | None, beside: float | None = None, *, signed: bool = False) -> str:
-    """Format with three decimals, or with more if that tells the value from the limit `beside`."""
+    """Format with three decimals, or with more if that tells the value from the limit `beside`.
+
+    A small value, such as a cost of 0.00042, keeps two significant digits.
+    """
     if value is None:
         return "-"
     digits = 0 if abs(value) >= 1000 else 3
+    if abs(value) < 0.01 and round(value, 9) != round(value, 3):
+        digits = 1 - math.floor(math.log10(abs(float(f"{value:.2g}"))))
     while beside is not None and digits < 9 and round(value, digits) == round(beside, digits):
         digits += 1
     return f"{value:{'+' if signed else ''}z.{digits}f}"

@@ -35,6 +35,7 @@ SOUND = [
     "gates: [{metric: hit@5, tag: P0, max_regressions: 0}, {metric: nDCG@10, tag: 2026}]",
     "gates: [{metric: map@100, max_drop: 0.05, confidence: 0.95, on_inconclusive: pass}]",
     "gates: [{metric: latency_p99.retrieve, max: 2}, {metric: field_f1.days}]",
+    "gates: [{metric: tokens, max_increase: 150%}, {metric: cost, max_increase: 0.2}]",
     "{metrics: {cites: {prompt: '{answer}?', labels: [a, b]}}, gates: [{metric: cites}]}",
     "metrics: {cites: {prompt: '{answer}?', labels: {all: 1, some: 0.5}}}",
     "{metrics: {own: {python: 'm:f', version: 2}}, gates: [{metric: own}]}",
@@ -73,6 +74,8 @@ MISTAKEN = [
     "gates: [{metric: recall@5, min: high}]",
     "gates: [{metric: recall@5, min: true}]",
     "gates: [{metric: recall@5, max_drop: -0.1}]",
+    "gates: [{metric: tokens, max_increase: 20}]",
+    "gates: [{metric: tokens, max_increase: 1.2}]",
     "gates: [{metric: recall@5, max_regressions: 0.5}]",
     "gates: [{metric: recall@5, max_drop: 0.1, confidence: 95}]",
 ]
