@@ -12,8 +12,11 @@ from pytest_rageval.files.jsonpath import compile_path
 from pytest_rageval.files.section import Section
 
 PLACEHOLDER = re.compile(r"\{\{\s*([\w.-]+)\s*\}\}")
-_ASKED = ("query", "id", "filters", "history", "inputs", "messages", "uuid")
+_ASKED = ("query", "id", "filters", "history", "inputs", "messages", "uuid", "session", "as_user")
 _RETRIEVED = ("contexts", "context_ids", "context_texts")
+_QUESTION = frozenset(("query", "messages"))
+# Which turn of a conversation a request is for.
+Turn = Literal["first", "later"]
 
 
 def _checked_path(path: str) -> str:
@@ -30,6 +33,15 @@ def _known_service(name: str) -> str:
     return name
 
 
+def _can_be_sent(headers: dict[str, str]) -> dict[str, str]:
+    for name, value in headers.items():
+        text = PLACEHOLDER.sub("", value.strip())
+        if not re.fullmatch(r"[\w-]+", name, re.ASCII) or not re.fullmatch(r"[ -~]*", text):
+            raise ValueError(f"the header {name!r} must be plain ASCII on one line")
+    return {name: value.strip() for name, value in headers.items()}
+
+
+Headers = Annotated[dict[str, str], AfterValidator(_can_be_sent)]
 ReplyPath = Annotated[str, AfterValidator(_checked_path)]
 ServiceName = Annotated[
     str, AfterValidator(_known_service), WithJsonSchema({"type": "string", "enum": list(SERVICES)})
@@ -52,7 +64,7 @@ class Endpoint(Section):
     service: ServiceName | None = None
     """A known service, whose request and paths are filled in. Any key beside it wins."""
     method: Literal["GET", "POST", "PUT"] = "POST"
-    headers: dict[str, str] = Field(default_factory=dict, repr=False)
+    headers: Headers = Field(default_factory=dict, repr=False)
     """Take secrets from the environment, as in `Bearer ${API_KEY}`. May hold placeholders."""
     aws_region: str | None = None
     """Sign each request with your AWS credentials. For Bedrock's own hosts it is in the URL."""
@@ -69,6 +81,8 @@ class Endpoint(Section):
     fields: ReplyPath | None = None
     versions: ReplyPath | None = None
     finish_reason: ReplyPath | None = None
+    session: ReplyPath | None = None
+    """Where the service hands back its id for a conversation, which {{session}} then stands for."""
     error: ReplyPath | Literal[False] | None = None
     """Where a reply reports its error, or false if none does. By default, under the usual names."""
     end: ReplyPath | Literal[False] | None = None
@@ -98,32 +112,36 @@ class Endpoint(Section):
         # Unquoted, YAML reads it as a list.
         return "$['[DONE]']" if end in ("[DONE]", ["DONE"]) else end
 
-    @field_validator("headers")
-    @classmethod
-    def _can_be_sent(cls, headers: dict[str, str]) -> dict[str, str]:
-        for name, value in headers.items():
-            text = PLACEHOLDER.sub("", value.strip())
-            if not re.fullmatch(r"[\w-]+", name, re.ASCII) or not re.fullmatch(r"[ -~]*", text):
-                raise ValueError(f"the header {name!r} must be plain ASCII on one line")
-        return {name: value.strip() for name, value in headers.items()}
-
-    def full_body(self, *, has_history: bool = True) -> Any:
+    def full_body(self, *, has_history: bool = True, turn: Turn | None = None) -> Any:
         """Return the body's template: the service's, with the keys of `body` laid over it.
 
         A `body` that sends the question itself is a whole request, and stands alone.
         """
-        is_whole = isinstance(self.body, list) or _placeholders(self.body) & {"query", "messages"}
+        is_whole = isinstance(self.body, list) or placeholders_in(self.body) & _QUESTION
         if not self.service or is_whole or self.method == "GET":
             return self.body
         service = SERVICES[self.service]
-        return _merged(service.body | (service.with_history if has_history else {}), self.body)
+        with_history = service.with_history if has_history else {}
+        if turn:
+            # From the second turn on, the service has the history, unless `body` took its id out.
+            first = with_history if turn == "first" else {}
+            body = _merged(service.body | first | service.with_session, self.body)
+            if "session" in placeholders_in(body):
+                return body
+        return _merged(service.body | with_history, self.body)
+
+    def session_paths(self) -> tuple[str, ...]:
+        """Where a reply hands back a conversation's id. With none, the id is ours to make up."""
+        if self.session:
+            return (self.session,)
+        return SERVICES[self.service].session if self.service else ()
 
     def placeholders(self) -> set[str]:
         """Name those outside the headers. A request that has none sends all that a case has."""
-        return _placeholders([self.url, self.params, self.full_body()])
+        return placeholders_in([self.url, self.params, self.full_body()])
 
     def header_placeholders(self) -> set[str]:
-        return _placeholders(self.headers)
+        return placeholders_in(self.headers)
 
     def check_placeholders(self, allowed: tuple[str, ...]) -> None:
         used, in_headers = self.placeholders(), self.header_placeholders()
@@ -152,7 +170,7 @@ class HttpConfig(Endpoint):
         return self
 
 
-def _placeholders(template: Any) -> set[str]:
+def placeholders_in(template: Any) -> set[str]:
     return {name.partition(".")[0] for name in PLACEHOLDER.findall(repr(template))}
 
 

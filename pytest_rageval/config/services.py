@@ -22,6 +22,10 @@ class Service:
     body: dict[str, Any]
     # Added to the body for a case that has a history.
     with_history: dict[str, Any] = field(default_factory=dict)
+    # Laid over the body for a turn of a conversation.
+    with_session: dict[str, Any] = field(default_factory=dict)
+    # Where it hands back a conversation's id, unless it takes one that the client made up.
+    session: Paths = ()
     # The keys of the body that only the user can give.
     to_fill_in: dict[str, Any] = field(default_factory=dict)
 
@@ -91,6 +95,8 @@ SERVICES = {
             "response_mode": "streaming",
             "user": "rageval",
         },
+        with_session={"conversation_id": "{{session}}"},
+        session=("conversation_id",),
         marks=(
             "@.event && @.task_id || @.metadata.retriever_resources"
             " || match(@.event, '(agent_)?message') && @.answer && (@.id || @.message_id)",
@@ -118,6 +124,8 @@ SERVICES = {
         headers=_bearer("RAGFLOW_API_KEY"),
         body={"question": "{{query}}", "stream": False},
         with_history={"messages": "{{messages}}", "pass_all_history_messages": True},
+        with_session={"session_id": "{{session}}"},
+        session=("data.session_id",),
         to_fill_in={"chat_id": FILL_IN},
         marks=(f"@.data.answer && @.data.reference && (@.code == 0 || {_RAGFLOW_ERROR})",),
         failures={
@@ -157,6 +165,10 @@ SERVICES = {
         url="http://localhost:3000/api/v1/chat/completions",
         headers=_bearer("FASTGPT_API_KEY"),
         body={"messages": "{{messages}}", "variables": "{{inputs}}", "detail": True},
+        with_session={
+            "chatId": "{{session}}",
+            "messages": [{"role": "user", "content": "{{query}}"}],
+        },
         marks=("@.responseData[*].moduleType || @.flowResponses || @.flowNodeStatus",),
         failures={
             f"length(@.{nodes}[-1].{key}) > 0": ""
@@ -207,7 +219,7 @@ SERVICES = {
         url=f"http://localhost:3001/api/v1/workspace/{FILL_IN}/chat",
         headers=_bearer("ANYTHINGLLM_API_KEY"),
         # Without a session of its own, a case would have the earlier cases as its history.
-        body={"message": "{{query}}", "mode": "query", "sessionId": "{{uuid}}"},
+        body={"message": "{{query}}", "mode": "query", "sessionId": "{{session}}"},
         marks=("match(@.type, 'textResponse(Chunk)?|abort') && @.textResponse && @.sources",),
         failures={"@.type == 'abort'": ""},
         reason=("error",),
@@ -274,6 +286,9 @@ SERVICES = {
         title="Azure's RAG chat app",
         url="http://localhost:50505/chat",
         body={"messages": "{{messages}}"},
+        # It only files the chat under this, and still reads the history from `messages`.
+        with_session={"session_state": "{{session}}"},
+        session=("session_state", "sessionState", "choices[0].session_state"),
         marks=("@.context.data_points || @.choices[0].context.data_points",),
         answer=("message.content", "output_text", "delta.content", "delta", *_CHAT_ANSWER),
         contexts=tuple(
@@ -287,6 +302,8 @@ SERVICES = {
         title="Amazon Bedrock",
         url="https://bedrock-agent-runtime.us-east-1.amazonaws.com/retrieveAndGenerate",
         body={"input": {"text": "{{query}}"}},
+        with_session={"sessionId": "{{session}}"},
+        session=("sessionId",),
         to_fill_in={
             "retrieveAndGenerateConfiguration": {
                 "type": "KNOWLEDGE_BASE",

@@ -109,6 +109,11 @@ def usage(value: Any, cell: Cell) -> dict[str, float]:
     return found
 
 
+def _session(value: Any, cell: Cell) -> str | None:
+    is_id = type(value) in (str, int) or hasattr(type(value), "urn")  # or a UUID
+    return str(value) if is_id and not is_nothing(value) else None
+
+
 def _any_text(value: Any, cell: Cell) -> str | None:
     if isinstance(value, Mapping | list):
         return dumps(value).decode() if value else None
@@ -161,7 +166,7 @@ RESPONSE_PARSERS: dict[str, Parser] = {
     "usage": usage,
     "citations": citations,
     "steps": steps,
-    "session": lambda value, cell: str(value) if type(value) in (str, int) and value else None,
+    "session": _session,
     # The engine sets it, from the turns that it has played.
     "earlier_answers": lambda value, cell: (),
     "contexts_unknown": cells.text,

@@ -1,6 +1,7 @@
 """A system behind an HTTP endpoint, or behind one that retrieves and one that generates."""
 
 import time
+from collections.abc import Mapping
 from contextlib import closing
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any
@@ -9,21 +10,23 @@ from uuid import uuid4
 
 import httpx
 
+from pytest_rageval.config.checking import Checked
 from pytest_rageval.config.http import Endpoint, HttpConfig
 from pytest_rageval.config.services import SERVICES
 from pytest_rageval.config.systems import SystemConfig
+from pytest_rageval.config.users import UserConfig
 from pytest_rageval.errors import NoResponse
 from pytest_rageval.files.jsondata import dumps
 from pytest_rageval.files.secrets import quoted
-from pytest_rageval.model import EXTRAS, Case, Response
+from pytest_rageval.model import Case, Response
 from pytest_rageval.network.retries import Transient, is_transient, retry_after, with_retries
 from pytest_rageval.systems.aws import aws_region, aws_signer
 from pytest_rageval.systems.base import System
 from pytest_rageval.systems.events import Reply, split_reply
-from pytest_rageval.systems.http_secrets import remember_headers, remember_request
+from pytest_rageval.systems.http_requests import Request, Requests
+from pytest_rageval.systems.http_secrets import remember_request
 from pytest_rageval.systems.replies import read_reply
 from pytest_rageval.systems.reply_notes import notes_on
-from pytest_rageval.systems.template import fill, fill_headers, fill_url, values_of
 
 DEFAULT_CONCURRENCY = 4
 MAX_REPLY_BYTES = 64 * 1024 * 1024
@@ -37,58 +40,76 @@ _FIXES = {
 }
 
 
-def http_system(settings: SystemConfig) -> System:
+# With these, the service says that it did nothing with the request.
+_TURNED_AWAY = (408, 429, 503)
+_NOT_AGAIN = ". It was not sent again, since the service may have added it to the conversation"
+
+
+class _NotTaken(Transient):
+    """A failure after which the service can't have kept anything of the request."""
+
+
+def http_system(
+    settings: SystemConfig, users: Mapping[str, Checked[UserConfig]] | None = None
+) -> System:
     assert settings.http is not None
     concurrency = settings.concurrency or DEFAULT_CONCURRENCY
-    client = _Client(settings.http, settings.timeout, concurrency)
+    client = _Client(settings.http, users or {}, settings.timeout, concurrency)
     retrieve = client.retrieve if settings.http.retrieve else None
     return System(client.ask, retrieve, concurrency, close=client.http.close, notes=client.notes)
 
 
 class _Client:
-    def __init__(self, config: HttpConfig, timeout: float, concurrency: int) -> None:
+    def __init__(
+        self,
+        config: HttpConfig,
+        users: Mapping[str, Checked[UserConfig]],
+        timeout: float,
+        concurrency: int,
+    ) -> None:
         self._config, self._timeout = config, timeout
-        remember_request(config)
+        remember_request(config, [user.value.headers for user in users.values() if user.value])
+        self._requests = Requests(config, users)
         endpoints = [config, *([config.retrieve] if config.retrieve else [])]
         self._signers = {id(endpoint): aws_signer(endpoint) for endpoint in endpoints}
         self._latest: dict[int, tuple[Endpoint, Reply]] = {}
-        # A session's cookie would carry one case's identity over to the next.
-        has_identities = any(endpoint.header_placeholders() for endpoint in endpoints)
         self.http = httpx.Client(
             limits=httpx.Limits(max_connections=None, max_keepalive_connections=2 * concurrency),
             # A proxy from the environment can't reach this machine's own ports.
             mounts={f"all://{host}": None for host in ("localhost", "127.0.0.1", "[::1]")},
-            cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[] if has_identities else None)),
+            # Each request brings the cookies of its own conversation and user.
+            cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
         )
 
     def notes(self) -> list[str]:
         return [note for each in list(self._latest.values()) for note in notes_on(*each)]
 
     def retrieve(self, case: Case) -> Response:
-        return self._search(case, time.monotonic() + self._timeout)[0]
+        return self._search(case, str(uuid4()), time.monotonic() + self._timeout)[0]
 
     def ask(self, case: Case) -> Response:
-        deadline = time.monotonic() + self._timeout
-        values = values_of(case)
+        visit, deadline = str(uuid4()), time.monotonic() + self._timeout
         if self._config.retrieve is None:
-            response, _, seconds = self._call(self._config, case, values, deadline)
+            response, _, seconds = self._call(self._config, case, visit, {}, deadline)
             response.timings["total"] = seconds
             return response
-        found, values["contexts"] = self._search(case, deadline)
+        found, raw = self._search(case, visit, deadline)
+        values = {"contexts": raw}
         values["context_ids"] = [passage.id for passage in found.contexts]
         values["context_texts"] = [passage.text for passage in found.contexts]
-        response, _, seconds = self._call(self._config, case, values, deadline)
+        response, _, seconds = self._call(self._config, case, visit, values, deadline)
         # Otherwise a run that only retrieves would score other passages than a full one.
         response.contexts, response.candidates = found.contexts, found.candidates
         response.contexts_unknown = found.contexts_unknown
+        response.session = response.session or found.session
         response.versions = found.versions | response.versions
         total = found.timings["total"] + seconds
         response.timings = found.timings | response.timings | {"generate": seconds, "total": total}
         return response
 
-    def _search(self, case: Case, deadline: float) -> tuple[Response, Any]:
+    def _search(self, case: Case, visit: str, deadline: float) -> tuple[Response, Any]:
         endpoint = self._config.retrieve or self._config
-        response, raw, seconds = self._call(endpoint, case, values_of(case), deadline)
+        response, raw, seconds = self._call(endpoint, case, visit, {}, deadline)
         if raw is None and not response.contexts:
             message = f"{self._name(endpoint)} gave no passages. Set `retrieve.contexts`"
             why = response.contexts_unknown
@@ -98,34 +119,42 @@ class _Client:
         return response, raw
 
     def _call(
-        self, endpoint: Endpoint, case: Case, values: dict[str, Any], deadline: float
+        self, endpoint: Endpoint, case: Case, visit: str, retrieved: dict[str, Any], deadline: float
     ) -> tuple[Response, Any, float]:
         """Return the response, its passages as the service gave them, and the last try's time."""
-        left = deadline - time.monotonic()
-        send = with_retries(self._send, tries=self._config.retries + 1, seconds=left)
         try:
-            text, content_type, seconds = send(endpoint, values, deadline)
+            request = self._requests.to(endpoint, case, visit, retrieved)
+
+            def may_be_kept(error: Transient) -> bool:
+                return request.adds_to_state and not isinstance(error, _NotTaken)
+
+            tries, left = self._config.retries + 1, deadline - time.monotonic()
+            send = with_retries(self._send, tries=tries, seconds=left, give_up=may_be_kept)
+            text, content_type, seconds = send(request, deadline)
             reply = split_reply(text, content_type)
             self._latest[id(endpoint)] = endpoint, reply
-            return *read_reply(reply, endpoint, case), seconds
+            response, raw = read_reply(reply, endpoint, case)
+            if case.session:
+                response.session = self._requests.issued_in(reply, endpoint) or response.session
+            return response, raw, seconds
         except Transient as error:
             problem = f"{error} ({error.tries} {'try' if error.tries == 1 else 'tries'})"
+            problem += _NOT_AGAIN if may_be_kept(error) and self._config.retries else ""
         except NoResponse as error:
             problem = str(error)
         raise NoResponse(f"{self._name(endpoint)}: {problem}")
 
-    def _send(
-        self, endpoint: Endpoint, values: dict[str, Any], deadline: float
-    ) -> tuple[str, str, float]:
+    def _send(self, planned: Request, deadline: float) -> tuple[str, str, float]:
         """Make one request. Return the reply's text, its content type and the seconds it took."""
-        started = time.monotonic()
+        started, endpoint = time.monotonic(), planned.endpoint
         late = f"no whole reply within {self._timeout:g} s. Raise `timeout` if it needs longer."
         body = bytearray()
         try:
-            request = self._request(endpoint, values, max(deadline - time.monotonic(), 0.001))
+            request = planned.build(self.http, max(deadline - time.monotonic(), 0.001))
             if sign := self._signers[id(endpoint)]:
                 sign(request)
             with closing(self.http.send(request, stream=True)) as reply:
+                planned.cookies.extract_cookies(reply)
                 for chunk in reply.iter_bytes():
                     body += chunk
                     if len(body) > MAX_REPLY_BYTES:
@@ -135,7 +164,7 @@ class _Client:
         except httpx.TimeoutException:
             raise NoResponse(late) from None
         except httpx.ConnectError as error:
-            raise Transient(f"can't connect: {error}. Is the service running?") from None
+            raise _NotTaken(f"can't connect: {error}. Is the service running?") from None
         except (httpx.NetworkError, httpx.RemoteProtocolError) as error:
             # LangServe says what went wrong, and then drops the connection.
             last = quoted(body.decode(errors="replace").rstrip().rpartition("\n")[2])
@@ -154,43 +183,12 @@ class _Client:
             raise NoResponse(f"the reply is not valid {reply.encoding}") from None
         return text, content_type, time.monotonic() - started
 
-    def _request(self, endpoint: Endpoint, values: dict[str, Any], seconds: float) -> httpx.Request:
-        values = values | {"uuid": str(uuid4())}
-        url = httpx.URL(fill_url(endpoint.url, values))
-        params = fill(endpoint.params or {}, values)
-        body = fill(endpoint.full_body(has_history=bool(values["history"])), values)
-        if body is None and not endpoint.placeholders():
-            default = {"query": values["query"]} | {k: values[k] for k in EXTRAS if values[k]}
-            if endpoint.method == "GET":
-                params = default | params
-            else:
-                body = default | ({"contexts": values["contexts"]} if "contexts" in values else {})
-        if params:
-            url = url.copy_merge_params({key: _parameter(value) for key, value in params.items()})
-        headers = self._headers(endpoint, url, values)
-        if body is not None:
-            headers.setdefault("content-type", "application/json")
-        content = None if body is None else dumps(body)
-        return self.http.build_request(
-            endpoint.method, url, content=content, headers=headers, timeout=seconds
-        )
-
-    def _headers(self, endpoint: Endpoint, url: httpx.URL, values: dict[str, Any]) -> httpx.Headers:
-        # A key meant for one host is never sent to another.
-        main = httpx.URL(fill_url(self._config.url, values | {"context_texts": []}))
-        is_main = (url.scheme, url.netloc) == (main.scheme, main.netloc)
-        templates = [*(self._config.headers.items() if is_main else ()), *endpoint.headers.items()]
-        latest = {name.lower(): (name, text) for name, text in templates}
-        filled = fill_headers(dict(latest.values()), values)
-        remember_headers(filled)
-        return httpx.Headers(filled, encoding="utf-8")
-
     def _error(self, endpoint: Endpoint, reply: httpx.Response, text: str) -> Exception:
         status = reply.status_code
         said = quoted(text, 200)
         message = f"HTTP {status}: {said or reply.reason_phrase}"
         if is_transient(reply):
-            return Transient(message, retry_after(reply))
+            return (_NotTaken if status in _TURNED_AWAY else Transient)(message, retry_after(reply))
         if reply.has_redirect_location:
             target = reply.headers["location"].partition("?")[0]
             return NoResponse(f"HTTP {status}: it redirects to {target}. Set `url` to that.")
@@ -213,8 +211,3 @@ def _fix(status: int, endpoint: Endpoint) -> str:
     if status in (401, 403) and aws_region(endpoint):
         return "Check your AWS credentials, and what they are allowed."
     return _FIXES[status]
-
-
-def _parameter(value: Any) -> Any:
-    items = value if isinstance(value, list) else [value]
-    return dumps(value).decode() if any(isinstance(x, dict | list) for x in items) else value

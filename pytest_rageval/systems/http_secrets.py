@@ -16,16 +16,18 @@ from pytest_rageval.text.credentials import (
 )
 
 
-def remember_request(config: HttpConfig) -> None:
+def remember_request(config: HttpConfig, users_headers: list[dict[str, str]]) -> None:
     """Note the credentials in an `http:` section, and all else that it took from variables."""
     endpoints = [config, *([config.retrieve] if config.retrieve else [])]
     parts = list(_texts("", [[e.url, e.headers, e.params, e.body] for e in endpoints]))
+    parts += _texts("", users_headers)
     for name, text in parts:
         if not PLACEHOLDER.search(text) and is_credential(name):
             remember(text, is_key=looks_secret(name, text))
         for key in keys_within(PLACEHOLDER.sub("", text)):
             remember(key)
     headers = [header for endpoint in endpoints for header in endpoint.headers.items()]
+    headers += [header for each in users_headers for header in each.items()]
     urls = [urlsplit(endpoint.url) for endpoint in endpoints]
     origins = [f"{url.scheme}://{url.netloc.rpartition('@')[2]}" for url in urls]
     for value in map(str.strip, os.environ.copy().values()):

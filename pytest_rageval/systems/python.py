@@ -2,13 +2,15 @@
 
 import inspect
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any
+from uuid import uuid4
 
 from pytest_rageval.errors import NoResponse
 from pytest_rageval.model import Case, Response, copied, extras_of
 from pytest_rageval.systems.base import Ask, System
 from pytest_rageval.systems.coerce import to_response
-from pytest_rageval.systems.langchain import taking_a_query
+from pytest_rageval.systems.langchain import Chain, is_invoke
 
 # Sync code may not be thread-safe, so it is asked one case at a time unless the config says more.
 ASYNC_CONCURRENCY = 4
@@ -24,17 +26,50 @@ def python_system(ask: Callable[..., Any], retrieve: Callable[..., Any] | None =
 
 
 def _adapt(function: Callable[..., Any]) -> Ask:
-    function = taking_a_query(function)
+    call = Chain(function) if is_invoke(function) else partial(_call, function, _keywords(function))
 
     def ask(case: Case) -> Response | Awaitable[Response]:
-        # Copies, so that a system which appends to the history can't edit the case.
-        given = copied(extras_of(case))
-        if given:
-            _check_takes(function, given)
-        value = function(case.query, **given)
+        value = call(case)
         return _when_ready(value, case) if inspect.isawaitable(value) else _own_copy(value, case)
 
     return ask
+
+
+def _keywords(function: Callable[..., Any]) -> dict[str, Any]:
+    """Return the default of each parameter after the query."""
+    try:
+        _, *others = inspect.signature(function).parameters.values()
+    except (ValueError, TypeError):
+        return {}
+    return {parameter.name: parameter.default for parameter in others}
+
+
+def _call(function: Callable[..., Any], keywords: dict[str, Any], case: Case) -> Any:
+    # Copies, so that a system which appends to the history can't edit the case.
+    given = copied(extras_of(case))
+    # With a default of another kind, `session` is a database's or an HTTP client's.
+    default = keywords.get("session", ())
+    needs_session = default is inspect.Parameter.empty
+    if case.session and (needs_session or isinstance(default, str | None)):
+        given["session"] = case.session.issued or case.session.id
+        if case.earlier_turns and "history" not in keywords:
+            given.pop("history", None)
+    elif case.session and not _takes(function, {"history": []}):
+        raise NoResponse(
+            "the case is a turn of a conversation, but the system takes neither its history nor "
+            "a session; declare it as (query, history=None), or if it keeps state, "
+            "as (query, session=None)"
+        )
+    elif needs_session:
+        given["session"] = str(uuid4())
+    if given and not _takes(function, given):
+        wanted = ", ".join(f"{name}=None" for name in given)
+        lacking = [name for name in given if name not in keywords] or list(given)
+        raise NoResponse(
+            f"the case has {' and '.join(lacking)}, which the system doesn't take; "
+            f"declare it as (query, {wanted})"
+        )
+    return function(case.query, **given)
 
 
 async def _when_ready(value: Awaitable[Any], case: Case) -> Response:
@@ -46,14 +81,11 @@ def _own_copy(value: Any, case: Case) -> Response:
     return copied(to_response(value, case))
 
 
-def _check_takes(function: Callable[..., Any], given: dict[str, Any]) -> None:
+def _takes(function: Callable[..., Any], given: dict[str, Any]) -> bool:
     try:
         inspect.signature(function).bind_partial("", **given)
     except ValueError:  # no signature to read; the call will tell
-        return
+        return True
     except TypeError:
-        wanted = ", ".join(f"{name}=None" for name in given)
-        raise NoResponse(
-            f"the case has {' and '.join(given)}, which the system doesn't take; "
-            f"declare it as (query, {wanted})"
-        ) from None
+        return False
+    return True

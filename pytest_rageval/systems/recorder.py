@@ -49,12 +49,16 @@ class Recorder:
         filters: Mapping[str, Any] | None = None,
         history: Sequence[Mapping[str, str]] | None = None,
         inputs: Mapping[str, Any] | None = None,
+        as_user: str | int | None = None,
+        session: object = None,
     ) -> None:
         """Record what a Python system may return, or the exception that it raised.
 
+        `as_user` is who asked, and `session` the id that all the turns of a conversation share.
         Recording must not break the application, so a failure is logged and not raised.
         """
         asked = {"id": id, "query": query, "filters": filters, "history": history, "inputs": inputs}
+        asked["as_user"] = as_user
         try:
             trace = {
                 name: parsed
@@ -63,7 +67,10 @@ class Recorder:
             }
             if not trace.keys() & {"id", "query"}:
                 raise BadValue("the query is empty", "Give the question, or an id.")
-            trace = hidden_in_fields(trace | self._outcome(response), known_secrets().in_responses)
+            trace |= self._outcome(response)
+            if session not in (None, ""):
+                trace["session"] = str(session)
+            trace = hidden_in_fields(trace, known_secrets().in_responses)
             self._append(dumps(trace) + b"\n")
         except BadValue as bad:
             _log.warning("No trace was recorded: %s. %s", hide_in_error(bad.message), bad.fix)

@@ -38,7 +38,7 @@ def open_system(
     elif settings.http:
         from pytest_rageval.systems.http import http_system
 
-        system = http_system(settings)
+        system = http_system(settings, config.users)
     elif settings.reference:
         system = _reference(config, settings.reference, progress)
     else:

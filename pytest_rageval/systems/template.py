@@ -10,6 +10,8 @@ from pytest_rageval.files.jsondata import dumps
 from pytest_rageval.model import Case
 
 _ABSENT = object()
+# A case need not have a user, and a session has no id until the service hands one back.
+_OPTIONAL = {"as_user": None, "session": None}
 _NOT_IN_A_HEADER = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
@@ -21,9 +23,8 @@ def values_of(case: Case) -> dict[str, Any]:
         "filters": case.filters,
         "history": case.history,
         "inputs": case.inputs,
-        "as_user": case.as_user,
         "messages": [*case.history, {"role": "user", "content": case.query}],
-    }
+    } | ({"as_user": case.as_user} if case.as_user else {})
 
 
 def fill(template: Any, values: dict[str, Any]) -> Any:
@@ -58,7 +59,7 @@ def fill_headers(headers: dict[str, str], values: dict[str, Any]) -> dict[str, s
     """Fill in the headers. One that needs a value which is null is left out."""
     filled = {}
     for name, template in headers.items():
-        needed = {key: _look_up(key, values) for key in PLACEHOLDER.findall(template)}
+        needed = {key: _look_up(key, _OPTIONAL | values) for key in PLACEHOLDER.findall(template)}
         for key, value in needed.items():
             # Asked as nobody, a service may find nothing, and so pass a gate on what is forbidden.
             if value is _ABSENT:

@@ -36,6 +36,7 @@ OPENINFERENCE = Convention(
         "cost": "llm.cost.total",
         "model": "llm.model_name",
         "finish_reason": "llm.finish_reason",
+        "session": "session.id",
     },
     {
         "question": "Unset OPENINFERENCE_HIDE_INPUTS, or set input.value on the outermost span",
@@ -63,6 +64,7 @@ GENAI = Convention(
         "output_tokens": "gen_ai.usage.output_tokens gen_ai.usage.completion_tokens",
         "model": "gen_ai.response.model gen_ai.request.model",
         "finish_reason": "gen_ai.response.finish_reasons",
+        "session": "gen_ai.conversation.id",
         "error": "exception.message error.type",
     },
     {
@@ -88,6 +90,7 @@ LANGFUSE = Convention(
         "cost": "langfuse.observation.total_cost",
         "model": "langfuse.observation.model.name",
         "tags": "langfuse.trace.tags",
+        "session": "langfuse.session.id",
     },
     {
         "question": f"{_CAPTURE_IO}, and export the `input` field",
@@ -101,6 +104,8 @@ LANGFUSE = Convention(
 
 # Where a span follows several, the first has the say.
 CONVENTIONS = (OPENINFERENCE, LANGFUSE, GENAI)
+# OpenTelemetry's own, which the Langfuse SDK writes too. They don't tell a span's convention.
+SHARED_ATTRIBUTES = frozenset({"session.id"})
 
 # The values of `kind`, in lower case.
 KINDS = {

@@ -55,6 +55,7 @@ _LANGFUSE_KEYS = {
     "langfuse.observation.total_cost": "totalCost total_cost calculatedTotalCost",
     "langfuse.observation.model.name": "model providedModelName provided_model_name",
     "langfuse.trace.tags": "tags traceTags",
+    "langfuse.session.id": "sessionId session_id",
 }
 _OBSERVATION_TYPES = frozenset((*KINDS, "span", "event", "agent", "tool", "chain"))
 # Keys under which an export keeps its records.

@@ -41,7 +41,7 @@ T = TypeVar("T")
 
 _HEAD_BYTES = 256 * 1024
 # Fields that say nothing of a file's kind, since the tools have columns of such names too.
-_SHARED_FIELDS = ("id", "meta", "tags", "usage", "recorded_at")
+_SHARED_FIELDS = ("id", "meta", "tags", "recorded_at", *names.ADDED_LATER)
 _SPAN_ID = re.compile(r'"(?:spanId|span_id|context\.span_id|id)"\s*:\s*"([^"]+)"')
 
 

@@ -71,6 +71,8 @@ def asked_in(request: Request) -> dict[str, Any]:
 def response_in(request: Request) -> dict[str, Any]:
     tops, steps = request.tops, request.steps
     row: dict[str, Any] = {"recorded_at": datetime.fromtimestamp(tops[0].start, UTC).isoformat()}
+    if session := _session(tops):
+        row["session"] = session
     # What is returned further out may be a script's own result, unless it joins separate steps.
     own = [] if tops[-1].kind else tops[-1:]
     holders = own + request.around if len(tops) == 1 else request.around + own
@@ -88,6 +90,12 @@ def response_in(request: Request) -> dict[str, Any]:
         row["answer_unknown"] = f"the trace doesn't hold an answer. {fix}"
     row |= {"answer": "" if answer == _NO_ANSWER else answer, "contexts_unknown": retrieval.unknown}
     return row | {"timings": timings_of(tops), "usage": usage_of(tops)} | _about_call(writers)
+
+
+def _session(tops: list[Span]) -> Any:
+    """Return the conversation's id, which may be on any span of the request or around it."""
+    spans = chain(tops, lineage(tops[0].parent), walk(tops))
+    return next(filter(None, (span.get("session") for span in spans)), None)
 
 
 def _writer(steps: list[Span], contexts: list[Passage]) -> Span | None:

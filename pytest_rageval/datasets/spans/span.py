@@ -8,6 +8,7 @@ from pytest_rageval.datasets.spans.conventions import (
     ATTRIBUTES,
     CONVENTION_OF,
     CONVENTIONS,
+    SHARED_ATTRIBUTES,
     Convention,
 )
 from pytest_rageval.model import Place
@@ -83,5 +84,6 @@ def outermost(spans: list[Span], is_wanted: Callable[[Span], object]) -> list[Sp
 
 
 def convention_of(spans: Iterable[Span]) -> Convention:
-    used = {CONVENTION_OF[name].name for span in spans for name in span.attributes}
+    names = {name for span in spans for name in span.attributes} - SHARED_ATTRIBUTES
+    used = {CONVENTION_OF[name].name for name in names}
     return next((each for each in CONVENTIONS if each.name in used), CONVENTIONS[0])
