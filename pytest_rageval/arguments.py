@@ -15,6 +15,7 @@ from pytest_rageval.config.load import Config, check_config, check_judge_section
 from pytest_rageval.config.resolving import resolve_gates
 from pytest_rageval.config.schema import DEFAULT_NAME, Settings
 from pytest_rageval.config.systems import SystemConfig
+from pytest_rageval.datasets.case_settings import apply_config
 from pytest_rageval.datasets.load import CaseSet, cases_from_values
 from pytest_rageval.engine.project import Options, Project, project_of
 from pytest_rageval.errors import InputError, NoResponse, Problem, suggest
@@ -94,8 +95,12 @@ class Arguments:
         except InputError as error:
             raise InputError(*(replace(p, place=self.caller) for p in error.problems)) from None
         self._leave_the_configs_cases()
-        [checked] = self._cases.cases
-        checked.review, checked.own_refusals = "accepted", self.config.settings.refusals
+        checked, *later_turns = self._cases.cases
+        if later_turns:
+            fix = "Give one turn with its `history`, or play the conversation with `evaluate`."
+            raise self.error("case", "has several `turns`, and there is one response", fix)
+        checked.review = "accepted"
+        apply_config([checked], self.config)
         if not (isinstance(case, Case) and case.place.file):
             checked.place = self.caller
         self.warn(str(replace(problem, place=Place())) for problem in self._cases.warnings)

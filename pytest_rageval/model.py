@@ -64,8 +64,8 @@ class Case:
     # Who asks, and what they may read: for each key of a passage, the values that they may see.
     as_user: str | None = None
     user_rights: dict[str, Any] | None = None
-    # A conversation, as it is written. Once loaded, each turn is a case of its own.
-    turns: Sequence["Case"] = ()
+    # A conversation's cases, mappings or queries. Once loaded, each turn is a case of its own.
+    turns: Sequence[Any] = ()
     # For such a turn: the conversation's id, and the query and extras of each turn before it.
     conversation: str = ""
     earlier_turns: Sequence[dict[str, Any]] = ()
@@ -77,8 +77,9 @@ class Case:
     )
 
 
-# The fields of a case that no file of cases sets. The last three are not stored in a run either.
-SET_BY_US = ("own_refusals", "conversation", "earlier_turns", "place", "session", "documents")
+# The fields of a case that no file of cases sets, and those of them that a run doesn't store.
+NOT_STORED = ("place", "session", "documents")
+SET_BY_US = ("own_refusals", "conversation", "earlier_turns", *NOT_STORED)
 # The fields of a case that the system is given beside its query.
 EXTRAS = ("filters", "history", "inputs", "as_user")
 
@@ -98,6 +99,15 @@ def asked(case: Case, query: str | None = None) -> tuple[Any, ...]:
     return (
         (*usual, case.as_user, case.earlier_turns) if case.as_user or case.conversation else usual
     )
+
+
+def history_of(case: Case, answers: Sequence[str]) -> list[dict[str, str]]:
+    """The history of a conversation's turn, given the answers to the turns before it."""
+    history = list(case.history)
+    for turn, answer in zip(case.earlier_turns, answers, strict=False):
+        history.append({"role": "user", "content": turn["query"]})
+        history.append({"role": "assistant", "content": answer})
+    return history
 
 
 def unit_of(case: Case) -> str:

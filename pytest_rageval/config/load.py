@@ -120,6 +120,12 @@ class Config:
             raise usage_error(f"unknown system {name!r}", fix, self.source.place(("systems",)))
         return None if name is None else self.systems[name]
 
+    def rights_of(self, user: str) -> dict[str, Any] | None:
+        """A user's rights. They are known even where the variable with their token is not set."""
+        section = _mapping(self.raw, "users")[user]
+        written = {"rights": section.get("rights") if isinstance(section, dict) else None}
+        return self.source.check(UserConfig, written, ("users", user)).use().rights
+
     def metric(self, name: str) -> Metric:
         metric = self.own_metrics.get(name) or find_metric(name, self.settings.scoring)
         if metric is None:

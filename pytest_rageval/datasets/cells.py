@@ -28,6 +28,7 @@ _SEPARATORS = re.compile(r"[,;|，；、]")
 _DEEPEVAL_BAR = re.compile(r"(?<=[^\s|:\\-])\|(?=[^\s|:-])")
 _REVIEWS = {"accepted", "draft", "rejected"}
 _ROLES = {"human": "user", "ai": "assistant", "bot": "assistant", "agent": "assistant"}
+_AS_HISTORY = "Put what comes before the first question in the conversation's `history`."
 AS_LIST = 'If it is several, write a JSON list: ["first", "second"].'
 
 
@@ -230,6 +231,30 @@ def tools(value: Any, cell: Cell) -> list[str] | tuple[()]:
     return ()
 
 
+def turns(value: Any, cell: Cell) -> list[dict[str, Any]] | tuple[()]:
+    """Return a row for each turn of a conversation, or none for a value of any other shape."""
+    rows: list[dict[str, Any]] = []
+    with suppress(BadValue):
+        found = _list_or_text(value)
+        for item in () if isinstance(found, str) else found:
+            if isinstance(item, str):
+                item = {"query": item}
+            if not isinstance(item, Mapping):
+                return ()
+            row = {str(key): each for key, each in item.items()}
+            role = row.pop("role", None) if "content" in row else None
+            if role is None:
+                rows.append(row)
+            elif _ROLES.get(str(role), role) == "user":
+                rows.append({"query": row.pop("content")} | row)
+            elif rows and _ROLES.get(str(role), role) == "assistant":
+                rows[-1] |= {"answer": row.pop("content")} | row
+            else:
+                cell.warnings.append((f"a message of {role!r} is no turn", _AS_HISTORY))
+        return rows or ()
+    return ()
+
+
 def review(value: Any, cell: Cell) -> str:
     state = "accepted" if is_nothing(value) else fold(as_text(value)).strip()
     if state not in _REVIEWS:
@@ -265,5 +290,5 @@ CASE_PARSERS: dict[str, Parser] = {
     "forbidden_tools": tools,
     "as_user": lambda value, cell: identifier(value, cell) or None,
     "user_rights": lambda value, cell: mapping(value, cell) or None,
-    "turns": lambda value, cell: (),
+    "turns": turns,
 }

@@ -3,9 +3,9 @@
 from dataclasses import fields
 from typing import Any
 
-from pytest_rageval.model import SET_BY_US, Case, Citation, Passage, Response, Step
+from pytest_rageval.model import NOT_STORED, Case, Citation, Passage, Response, Step
 
-_APART = ("id", "query", "review", "turns", *SET_BY_US[-3:])
+_APART = ("id", "query", "review", "turns", *NOT_STORED)
 _CASE_FIELDS = [f.name for f in fields(Case) if f.name not in _APART]
 _RESPONSE_FIELDS = [f.name for f in fields(Response)]
 # For these an empty value differs from none: "" is an answer, and False is a verdict.

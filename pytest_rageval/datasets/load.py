@@ -13,6 +13,7 @@ from pytest_rageval.datasets import names
 from pytest_rageval.datasets.cells import CASE_PARSERS
 from pytest_rageval.datasets.columns import Columns, case_columns
 from pytest_rageval.datasets.consistency import lookalike_tags
+from pytest_rageval.datasets.conversations import conversation_problems, turns_of
 from pytest_rageval.datasets.datafile import DataFile, Role, Row
 from pytest_rageval.datasets.hints import advice_for_query
 from pytest_rageval.datasets.options import DEFAULT_OPTIONS, ReadOptions
@@ -73,11 +74,15 @@ def cases_from_values(
     items: Iterable[object], name: str = "cases", role: Role = "cases"
 ) -> CaseSet:
     """Check and copy cases that were written in Python, as if each were a row of a JSONL file."""
+    items = list(items)
     rows = [_as_row(item, Place(f"{name}[{index}]")) for index, item in enumerate(items)]
     if not rows:
         raise usage_error("there are no cases", 'Give one, such as {"query": "..."}.', Place(name))
     columns = Columns(DEFAULT_OPTIONS, role)
     cases, file = read_records(Path(name), columns, CASE_PARSERS, build_case, lambda _: rows)
+    for item, case in () if file.problems else zip(items, cases, strict=True):
+        if isinstance(item, Case):  # It may be a turn that was loaded before.
+            case.conversation, case.earlier_turns = item.conversation, item.earlier_turns
     return _with_ids(CaseSet(cases, file.warnings, [file]), _problems_in(file, cases))
 
 
@@ -91,6 +96,9 @@ def _as_row(item: object, place: Place) -> Row:
     if not isinstance(item, Mapping):
         fix = 'Give a Case, a question, or a mapping such as {"query": "..."}.'
         raise usage_error(f"expected a case, got {described(item)}", fix, place)
+    if isinstance(turns := item.get("turns"), list | tuple):
+        rows = [_as_row(turn, place).values if isinstance(turn, Case) else turn for turn in turns]
+        item = {**item, "turns": rows}
     for key, value in item.items():
         try:
             check_depth(value)
@@ -102,6 +110,10 @@ def _as_row(item: object, place: Place) -> Row:
 
 def _with_ids(loaded: CaseSet, problems: list[Problem]) -> CaseSet:
     problems += _assign_ids(loaded)
+    if conversations := [case for case in loaded.cases if case.turns]:
+        problems += [problem for each in conversations for problem in conversation_problems(each)]
+        loaded.cases = [t for c in loaded.cases for t in (turns_of(c) if c.turns else [c])]
+        problems = problems or _assign_ids(loaded)  # Another case may have a turn's id.
     if problems:
         raise InputError(*problems)
     loaded.warnings += lookalike_tags(loaded.cases)
@@ -110,7 +122,8 @@ def _with_ids(loaded: CaseSet, problems: list[Problem]) -> CaseSet:
 
 def derived_id(case: Case) -> str:
     """The id of a case that has none: it changes only when what the system is asked does."""
-    return "q-" + fingerprint(asked(case, " ".join(case.query.split())), size=6)
+    question = asked(case, " ".join(case.query.split()))
+    return "q-" + fingerprint((*question, *map(derived_id, case.turns)), size=6)
 
 
 def build_case(values: dict[str, Any], others: dict[str, Any], place: Place) -> Case:
@@ -126,10 +139,16 @@ def build_case(values: dict[str, Any], others: dict[str, Any], place: Place) -> 
 
 
 def _missing_queries(file: DataFile, cases: list[Case]) -> list[Problem]:
-    lacking = [case for case in cases if not case.query]
+    lacking = [case for case in cases if not (case.query or case.turns)]
     columns = file.columns
     if not lacking:
         return []
+    if "turns" in columns.values() and not all(
+        case.id and case.expected_evidence_ids for case in lacking
+    ):
+        message = "there is no question, and no list of turns"
+        fix = 'Write the question, or a conversation as "turns": [{"query": "..."}, ...].'
+        return [Problem(case.place, "query", message, fix) for case in lacking]
     if "query" in columns.values():
         column = next(name for name, target in columns.items() if target == "query")
         fix = "Write the question, or remove the row."

@@ -16,7 +16,7 @@ from pytest_rageval.datasets.datafile import DataFile, Row
 from pytest_rageval.datasets.hints import advice_for_text, unread_passages
 from pytest_rageval.datasets.names import ADDED_LATER, normalized
 from pytest_rageval.datasets.reshaping import Reshaper
-from pytest_rageval.datasets.responses import status_error
+from pytest_rageval.datasets.responses import OUTPUT_FIELDS, status_error
 from pytest_rageval.datasets.rows import rows_of
 from pytest_rageval.datasets.values import BadValue, as_mapping, is_blank
 from pytest_rageval.errors import InputError, Problem, suggest, usage_error
@@ -107,29 +107,16 @@ class _RowParser:
         # By their column and fix. Only the first of each kind is shown.
         self._warnings: dict[tuple[str, str], list[Problem]] = defaultdict(list)
         self._strings: dict[str, str] = {}
+        self._reshaped = Reshaper(file, columns).reshaped
 
     def read(self, rows: Iterable[Row], build: Build[T]) -> list[T]:
         items = []
-        reshaped = Reshaper(self._file, self._columns).reshaped
         try:
             for values, place in rows:
                 if "format" in values and is_header(values, place):
                     continue
-                try:
-                    values = reshaped(values, place.line)
-                except BadValue as bad:
-                    self._file.add(bad.at(place))
-                    continue
-                self._file.first_row = self._file.first_row or values
-                keys = tuple(values)
-                steps = self.steps.get(keys) or self._plan_steps(keys, place)
-                if (parsed := self._parse(values, steps, place)) is None:
-                    continue
-                others = {key: values[key] for key in steps.keep if not is_blank(values[key])}
-                try:
-                    items.append(build(parsed, others, place))
-                except BadValue as bad:
-                    self._file.add(bad.at(place))
+                if (item := self._record(values, place, build)) is not None:
+                    items.append(item)
         except InputError as error:
             self._file.problems += error.problems
         # Rows that share a line may share a problem too.
@@ -139,6 +126,38 @@ class _RowParser:
             also = f" (also in {plural(len(more), 'more row')})" if more else ""
             self._file.warnings.append(replace(first, message=first.message + also))
         return items
+
+    def _record(self, values: dict[str, Any], place: Place, build: Build[T]) -> T | None:
+        """Return the row's record, or None after reporting what is wrong with it."""
+        try:
+            values = self._reshaped(values, place.line)
+            self._file.first_row = self._file.first_row or values
+            keys = tuple(values)
+            steps = self.steps.get(keys) or self._plan_steps(keys, place)
+            if (parsed := self._parse(values, steps, place)) is None:
+                return None
+            others = {key: values[key] for key in steps.keep if not is_blank(values[key])}
+            turns = parsed.pop("turns", None)
+            # Beside a question or an answer, `turns` is the team's own column.
+            if turns and not parsed.get("query") and not any(map(parsed.get, OUTPUT_FIELDS)):
+                others = {k: v for k, v in others.items() if steps.plan.fields.get(k) != "turns"}
+                parsed["turns"] = [self._turn(n, row, place, build) for n, row in enumerate(turns)]
+                if None in parsed["turns"]:
+                    return None
+            return build(parsed, others, place)
+        except BadValue as bad:
+            self._file.add(bad.at(place))
+            return None
+
+    def _turn(self, index: int, values: dict[str, Any], place: Place, build: Build[T]) -> T | None:
+        problems = self._file.problems
+        known = len(problems)
+        record = self._record(values, place, build)
+        problems[known:] = [
+            replace(problem, field=f"turns[{index}].{problem.field}".rstrip("."))
+            for problem in problems[known:]
+        ]
+        return record
 
     def _parse(self, values: dict[str, Any], steps: _Steps, place: Place) -> dict[str, Any] | None:
         """Return the row's fields, or None after reporting its bad values."""

@@ -1,6 +1,7 @@
 """Load recorded responses from the files that `replay:` names."""
 
 import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -28,20 +29,24 @@ from pytest_rageval.files.paths import expand, is_among
 from pytest_rageval.model import EXTRAS, Place, Response
 from pytest_rageval.text.normalize import one_line
 
-_PARSERS = RESPONSE_PARSERS | {name: CASE_PARSERS[name] for name in names.ASKED_FIELDS}
+_PARSERS = RESPONSE_PARSERS | {name: CASE_PARSERS[name] for name in (*names.ASKED_FIELDS, "turns")}
 
 
 @dataclass(slots=True)
 class Trace:
     id: str
     query: str
-    # Those of filters, history and inputs that it gives; None when it gives none.
+    # Those of filters, history, inputs and user that it gives; None when it gives none.
     extras: dict[str, Any] | None
     # None when the system failed, or when the row holds no response.
     response: Response | None
     error: str | None
     recorded_at: str | None
     place: Place
+    # Traces that share it are the turns of one conversation.
+    session: str | None = None
+    # Only while it is read: the turns of a row that holds a whole conversation.
+    turns: Sequence["Trace"] = ()
 
 
 @dataclass(slots=True)
@@ -66,6 +71,8 @@ def read_traces(sources: list[Path], options: ReadOptions = DEFAULT_OPTIONS) -> 
 
     for traces, file in read_files(_in_order(sources), columns_of, _PARSERS, _build):
         problems += _wrong_kind(file) or file.problems
+        if "turns" in file.columns.values():
+            traces = list(_turn_by_turn(traces))
         _mark_if_no_passages(file, traces)
         loaded.traces += traces
         loaded.warnings += file.warnings + _undated_repeat(traces)
@@ -89,14 +96,32 @@ def _in_order(sources: list[Path]) -> list[Path]:
 
 def _build(values: dict[str, Any], others: dict[str, Any], place: Place) -> Trace:
     name, query, error = values.pop("id", ""), values.pop("query", ""), values.pop("error", None)
-    if not name and not query:
+    turns = values.pop("turns", ())
+    if not (name or query or turns):
         fix = "Give one, to match it to a case."
         raise BadValue("the trace has neither an id nor a query", fix)
     extras = None
     if not values.keys().isdisjoint(EXTRAS):
         extras = {key: value for key in EXTRAS if (value := values.pop(key, None))}
     response = None if error or OUTPUT_FIELDS.isdisjoint(values) else build_response(values)
-    return Trace(name, query, extras or None, response, error, values.get("recorded_at"), place)
+    recorded_at, session = values.get("recorded_at"), values.get("session")
+    return Trace(name, query, extras or None, response, error, recorded_at, place, session, turns)
+
+
+def _turn_by_turn(traces: list[Trace]) -> Iterator[Trace]:
+    for row, trace in enumerate(traces):
+        if not trace.turns:
+            yield trace
+        for number, turn in enumerate(trace.turns, 1):
+            turn.id = trace.id and f"{trace.id}/{number}"
+            turn.session = f"{trace.place.file}, row {row}"
+            turn.recorded_at = turn.recorded_at or trace.recorded_at
+            shared, own = trace.extras or {}, turn.extras or {}
+            both = {
+                n: shared[n] | own[n] for n in ("filters", "inputs") if n in shared and n in own
+            }
+            turn.extras = shared | own | both or None
+            yield turn
 
 
 def _mark_if_no_passages(file: DataFile, traces: list[Trace]) -> None:

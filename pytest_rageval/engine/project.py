@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from pytest_rageval.config.load import Config, read_config
 from pytest_rageval.config.resolving import limits_as_written
 from pytest_rageval.config.schema import DEFAULT_NAME
+from pytest_rageval.datasets.case_settings import apply_config
 from pytest_rageval.datasets.columns import placed
 from pytest_rageval.datasets.load import CaseSet, load_cases
-from pytest_rageval.datasets.select import shard_of, smoke_subset, with_tags
+from pytest_rageval.datasets.select import shard_of, smoke_subset, tagged, with_tags
 from pytest_rageval.engine.target import Branch, Target, differences, target_of, with_target_limits
 from pytest_rageval.errors import InputError, Problem, suggest, usage_error
 from pytest_rageval.gate.advice import limits_changed
@@ -218,8 +219,7 @@ def project_of(
 
     found = cases or attempt(load_cases, config)
     gating = [case for case in found.cases if case.review == "accepted"] if found else []
-    for case in gating:
-        case.own_refusals = config.settings.refusals
+    attempt(apply_config, gating, config, options.system)
     selected = attempt(_select, config, gating, options) if found else None
     working = baseline or attempt(read_baseline, config.settings.baseline)
     other = None
@@ -260,10 +260,8 @@ def _held_to(project: Project, other: Other) -> Project:
     project = replace(project, limits_changed=changes)
     if not options.held_to_target:
         return project
-    tagged = [
-        c for c in other.cases if not options.tags or not set(options.tags).isdisjoint(c.tags)
-    ]
-    selected = _select(other.config, tagged, replace(options, tags=())) if tagged else []
+    chosen = tagged(other.cases, options.tags) if options.tags else list(other.cases)
+    selected = _select(other.config, chosen, replace(options, tags=())) if chosen else []
     own = _branch(config, project.cases, project.selected, options)
     ref = _branch(other.config, other.cases, selected, options)
     ref = replace(ref, cases_in_git=other.cases_in_git)
@@ -304,7 +302,7 @@ def _select(config: Config, cases: list[Case], options: Options) -> list[Case]:
         cases = smoke_subset(cases, config.settings.smoke)
     if options.shard:
         index, count = options.shard
-        cases = [case for case in cases if shard_of(case.id, count) == index]
+        cases = [case for case in cases if shard_of(case, count) == index]
     return cases
 
 

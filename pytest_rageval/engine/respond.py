@@ -1,7 +1,8 @@
 """The first step: asking the system each case."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 
+from pytest_rageval.engine.conversations import Arrived, Known, play
 from pytest_rageval.files.memory import collector_paused
 from pytest_rageval.metrics.base import refuses
 from pytest_rageval.model import Case, Response, Result
@@ -17,8 +18,8 @@ def respond(
     *,
     answers: bool = True,
     repeats: int = 1,
-    known: Callable[[Case, int], Response | None] | None = None,
-    arrived: Callable[[Case, int, Reply], None] | None = None,
+    known: Known | None = None,
+    arrived: Arrived | None = None,
 ) -> list[Result]:
     """Ask the system each case, and return the results in the same order.
 
@@ -26,9 +27,28 @@ def respond(
     `known` gives the response to a case and repeat that needn't be asked again, and `arrived` is
     told of each new reply at once.
     """
+    repeats = 1 if system.recorded else repeats
+    lone = [case for case in cases if not case.conversation]
+    turns = [case for case in cases if case.conversation]
+    of_lone = _ask_each(system, lone, progress, answers, repeats, known, arrived)
+    of_turns = iter(play(system, turns, progress, repeats, known, arrived))
+    with collector_paused():
+        return [result_of(c, next(of_turns if c.conversation else of_lone)) for c in cases]
+
+
+def _ask_each(
+    system: System,
+    cases: list[Case],
+    progress: Progress,
+    answers: bool,
+    repeats: int,
+    known: Known | None,
+    arrived: Arrived | None,
+) -> Iterator[list[Reply]]:
+    """Ask the cases now, and return each one's replies."""
     ask = system.ask if answers else system.retrieve or system.ask
     # Round by round, so that the repeats of one case don't share a moment's luck.
-    asked = list(cases) * (1 if system.recorded else repeats)
+    asked = cases * repeats
     replies: list[Reply] = [""] * len(asked)
     if known:
         replies = [known(case, index // len(cases)) or "" for index, case in enumerate(asked)]
@@ -45,8 +65,7 @@ def respond(
         if arrived:
             arrived(asked[index], index // len(cases), reply)
         progress.step("asking the system", done, len(todo))
-    with collector_paused():
-        return [result_of(case, replies[index :: len(cases)]) for index, case in enumerate(cases)]
+    return (replies[index :: len(cases)] for index in range(len(cases)))
 
 
 def result_of(case: Case, replies: Sequence[Reply]) -> Result:

@@ -72,7 +72,7 @@ class ResponseLog:
             self._say(f"responses could not be kept for --rag-resume: {error.strerror}")
 
     def _reuse(self, answers: bool, case: Case, repeat: int) -> Response | None:
-        kept = self._reusable[self._store.path(case, repeat, answers=answers)]
+        kept = self._reusable.get(self._store.path(case, repeat, answers=answers))
         return kept.response if kept else None
 
     def _find_reusable(self, system: System, cases: Sequence[Case], answers: bool) -> None:
@@ -99,6 +99,11 @@ class ResponseLog:
             for path, kept in usable.items()
             if not why_not[path] and kept.response.timings.get("total", 0) <= system.timeout
         }
+        # A conversation that was cut short starts again.
+        unfinished = {(c.conversation, n) for path, (c, n) in wanted.items() if path not in usable}
+        for path, (case, repeat) in wanted.items():
+            if case.conversation and (case.conversation, repeat) in unfinished:
+                usable.pop(path, None)
         self._reusable |= {path: usable.get(path) for path in wanted}
         self._report(usable.values(), why_not.values())
 

@@ -98,6 +98,9 @@ class Runner:
             if (twin := cases_by_id.get(ids.get(case.id, ""))) and asked(twin) == asked(case)
         }
         wanted = {(twin := twins.get(case.id, case)).id: twin for case in todo}
+        # A conversation is played once and whole, whichever of its turns is needed first.
+        if played := {case.conversation for case in wanted.values() if case.conversation}:
+            wanted = {c.id: c for c in self.project.selected if c.conversation in played} | wanted
         new = self._ask([case for case in wanted.values() if case.id not in self._results])
         for case_id, twin in twins.items():
             given = self._results[twin.id]

@@ -16,6 +16,8 @@ from pytest_rageval.text.counting import listed
 
 # The settings of a judge that say how to reach it, and not how it scores.
 _ADDRESS = {"url", "api_key", "timeout", "concurrency", "retries", "max_tokens", "serve", "device"}
+# The settings under which a built-in metric scores the same response differently.
+_SCORING = ("evidence", "citation_numbers", "prices", "corpus")
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ class Branch:
 def target_of(own: Branch, ref: Branch, baseline: Baseline, commands: Commands) -> Target:
     gates = [g for g in ref.config.gates if g.rules.has_rule and g.rules.judge in (None, ref.judge)]
     # A result has one score for each name, so it can be shared only if a name means the same.
-    redefined = own.config.settings.evidence != ref.config.settings.evidence or any(
+    redefined = any(_scoring(own, name) != _scoring(ref, name) for name in _SCORING) or any(
         gate.metric.name in own.config.own_metrics
         and _definition(own, gate) != _definition(ref, gate)
         for gate in gates
@@ -119,6 +121,9 @@ def differences(own: Branch, ref: Branch) -> Iterator[str]:
         before, after = (getattr(side.config.settings, name) for side in (ref, own))
         if before != after:
             yield f"{name}: {before} → {after}"
+    for name in ("citation_numbers", "prices", "corpus"):
+        if _scoring(own, name) != _scoring(ref, name):
+            yield f"`{name}` is changed"
     for name, definition in ref.config.raw.get("metrics", {}).items():
         if own.config.raw.get("metrics", {}).get(name) != definition:
             yield f"the metric {name} is changed or removed"
@@ -181,6 +186,13 @@ def _how_it_scores(section: dict[str, Any]) -> dict[str, Any]:
     if isinstance(embeddings := settings.get("embeddings"), dict):
         settings["embeddings"] = embeddings.get("model") or {}
     return {key: v for key, v in settings.items() if v not in ({}, defaults.get(key, {}))}
+
+
+def _scoring(branch: Branch, name: str) -> object:
+    # The corpus bears on a score only where it says what a user may not be told.
+    if name == "corpus" and not any(case.user_rights for case in branch.cases):
+        return None
+    return getattr(branch.config.settings, name)
 
 
 def _definition(branch: Branch, gate: Gate) -> Any:

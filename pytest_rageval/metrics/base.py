@@ -5,7 +5,16 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from pytest_rageval.files.jsondata import fingerprint
-from pytest_rageval.model import Case, Passage, Question, Response, Score, Verdict, asked
+from pytest_rageval.model import (
+    Case,
+    Passage,
+    Question,
+    Response,
+    Score,
+    Verdict,
+    asked,
+    history_of,
+)
 from pytest_rageval.text.answer import Answer, parse_answer
 from pytest_rageval.text.language import unread_language
 from pytest_rageval.text.refusal import is_refusal
@@ -55,6 +64,13 @@ class Attempt:
     def unanswered(self) -> bool:
         """Whether a question that should be answered was refused or left empty."""
         return (self.refused or self.blank) and not self.case.should_refuse
+
+
+def as_played(case: Case, response: Response) -> Case:
+    """The case as the system saw it: for a conversation's turn, with the history that it had."""
+    if not response.earlier_answers:
+        return case
+    return replace(case, history=history_of(case, response.earlier_answers))
 
 
 def refuses(case: Case, response: Response) -> bool:

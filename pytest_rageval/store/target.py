@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from pytest_rageval.config.checking import Source
 from pytest_rageval.config.load import Config, check_config
+from pytest_rageval.datasets.case_settings import apply_config
 from pytest_rageval.datasets.load import read_cases
 from pytest_rageval.datasets.options import ReadOptions
 from pytest_rageval.errors import InputError, Problem, usage_error
@@ -129,7 +130,7 @@ class _Reader:
         files = {file: self._at_ref(Place(file)).file for file in {c.place.file for c in cases}}
         for case in cases:
             case.place = Place(files[case.place.file], case.place.line)
-            case.own_refusals = config.settings.refusals
+        apply_config(cases, config)
         return cases, all(source.is_relative_to(self._folder) for source in sources)
 
     def _generated(self, source: Path) -> list[Path]:

@@ -9,7 +9,8 @@ import queue
 import threading
 import time
 import traceback
-from collections.abc import Awaitable, Iterator, Sequence
+from collections import deque
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 
 # A response, or why there is none.
 Reply = Response | str
+# Given the index of a case whose reply has been dealt with, the turn to ask next in its place.
+NextTurn = Callable[[int], Case | None]
 
 # This lets an async call end by its own timeout first, which also cancels it.
 _SLACK_SECONDS = 0.5
@@ -46,13 +49,19 @@ def ask_recorded(ask: Ask, cases: Sequence[Case]) -> Iterator[tuple[int, Reply]]
 
 
 def ask_live(
-    ask: Ask, cases: Sequence[Case], timeout: float, concurrency: int
+    ask: Ask,
+    cases: Sequence[Case],
+    timeout: float,
+    concurrency: int,
+    next_turn: NextTurn = lambda index: None,
 ) -> Iterator[tuple[int, Reply]]:
     """Yield each case's index and reply, as the replies arrive."""
+    cases = list(cases)
+    waiting = deque(range(len(cases)))
     arriving = (
-        _in_threads(ask, cases, timeout, concurrency)
+        _in_threads(ask, cases, waiting, timeout, concurrency)
         if concurrency > 1
-        else _in_turn(ask, cases, timeout)
+        else _one_by_one(ask, cases, waiting, timeout)
     )
     variables = None
     for index, reply in arriving:
@@ -60,6 +69,10 @@ def ask_live(
         if variables != len(os.environ) or isinstance(reply, str):
             variables, secrets = len(os.environ), known_secrets()
         yield index, redact([reply], [cases[index]], secrets)[0]
+        if turn := next_turn(index):
+            # Ahead of the rest, so that no session waits long enough to expire.
+            cases[index] = turn
+            waiting.appendleft(index)
 
 
 def _look_up(ask: Ask, case: Case) -> Reply:
@@ -71,9 +84,12 @@ def _look_up(ask: Ask, case: Case) -> Reply:
     return response
 
 
-def _in_turn(ask: Ask, cases: Sequence[Case], timeout: float) -> Iterator[tuple[int, Reply]]:
+def _one_by_one(
+    ask: Ask, cases: list[Case], waiting: deque[int], timeout: float
+) -> Iterator[tuple[int, Reply]]:
     # Stay on the thread that built the system: a SQLite connection works on no other.
-    for index, case in enumerate(cases):
+    while waiting:
+        case = cases[index := waiting.popleft()]
         try:
             reply = call_within(timeout + _SLACK_SECONDS, partial(_call, ask, case, timeout))
         except TimeUp:
@@ -129,7 +145,7 @@ def _timed_out(timeout: float) -> str:
 
 
 def _in_threads(
-    ask: Ask, cases: Sequence[Case], timeout: float, concurrency: int
+    ask: Ask, cases: list[Case], waiting: deque[int], timeout: float, concurrency: int
 ) -> Iterator[tuple[int, Reply]]:
     # Daemon threads rather than a pool: one that hangs is left behind, and can't block the exit.
     arrived: queue.SimpleQueue[tuple[int, Reply]] = queue.SimpleQueue()
@@ -138,12 +154,10 @@ def _in_threads(
     def work(index: int) -> None:
         arrived.put((index, _call(ask, cases[index], timeout)))
 
-    started = 0
-    while started < len(cases) or deadlines:
-        while started < len(cases) and len(deadlines) < concurrency:
-            deadlines[started] = time.monotonic() + timeout + _SLACK_SECONDS
-            threading.Thread(target=work, args=(started,), daemon=True).start()
-            started += 1
+    while waiting or deadlines:
+        while waiting and len(deadlines) < concurrency:
+            deadlines[index := waiting.popleft()] = time.monotonic() + timeout + _SLACK_SECONDS
+            threading.Thread(target=work, args=(index,), daemon=True).start()
         oldest = next(iter(deadlines))
         try:
             index, reply = arrived.get(timeout=max(deadlines[oldest] - time.monotonic(), 0))

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
+from itertools import takewhile
 from typing import TypeVar
 
 from pytest_rageval.config.load import Config
@@ -14,7 +15,7 @@ from pytest_rageval.datasets.traces import Trace, load_traces
 from pytest_rageval.errors import NoResponse, Problem
 from pytest_rageval.files.jsondata import fingerprint
 from pytest_rageval.files.memory import collector_paused
-from pytest_rageval.model import Case, Place, Response, extras_of
+from pytest_rageval.model import Case, Place, Response, asked, extras_of, history_of
 from pytest_rageval.systems.base import System
 from pytest_rageval.text.counting import listed, plural
 from pytest_rageval.text.normalize import one_line, squash
@@ -105,6 +106,8 @@ class Replay:
 
     def _fitting(self, case: Case) -> list[Trace]:
         """Return the traces that answer the case's question. Raises NoResponse if none does."""
+        if case.conversation:
+            return self._fitting_turn(case)
         with_id = self._by_id.get(case.id, [])
         own = with_id or self._in_its_row(case)
         fitting = [trace for trace in own if not _other_question(trace, case)]
@@ -127,11 +130,66 @@ class Replay:
             return fitting
         raise NoResponse(self._why_none(case, with_id))
 
+    def _fitting_turn(self, turn: Case) -> list[Trace]:
+        """A turn's trace must follow the same questions, whatever the system answered to them."""
+        wanted = _questions(history_of(turn, [""] * len(turn.earlier_turns)))
+        query, own = squash(turn.query), self._by_id.get(turn.id) or self._in_its_row(turn)
+        candidates = {id(t): t for t in (*own, *self._all_by_query.get(query, ()))}.values()
+        rivals = [c for c in self._cases_by_query.get(query, ()) if c.id != turn.id]
+
+        def fits(trace: Trace) -> bool:
+            extras = {name: v for name, v in (trace.extras or {}).items() if name != "history"}
+            if _other_question(replace(trace, extras=extras), turn):
+                return False
+            is_own = any(trace is each for each in own)
+            # Some systems hand back another session id with each turn.
+            before = self._asked_before(replace(trace, session=None) if is_own else trace, turn)
+            if before not in (None, wanted):
+                return False
+            # One that doesn't say how it was asked will do only where no other case could own it.
+            others = [c for c in rivals if asked(c, "") != asked(turn, "")]
+            says_all = (before is not None or not wanted) and extras.keys() | {"history"} == (
+                extras_of(turn).keys() | {"history"}
+            )
+            return is_own or (trace.id not in {c.id for c in others} and (says_all or not others))
+
+        fitting = list(filter(fits, candidates))
+        # Several conversations may open alike, and each has its own recording.
+        if found := [t for t in fitting if t.id not in {c.id for c in rivals}] or fitting:
+            return found
+        if candidates:
+            place = self._newest(list(candidates), turn).place
+            raise NoResponse(
+                f"the trace at {place} is not of this turn: it was asked in another way, or not "
+                "after this conversation's earlier questions. Record the conversation again, with "
+                "each turn's `session`, `history` or id."
+            )
+        raise NoResponse("no trace has this id or query. Record the conversation.")
+
+    def _asked_before(self, trace: Trace, turn: Case) -> list[str] | None:
+        """The questions that came before the trace's own, or None if it doesn't say."""
+        history = (trace.extras or {}).get("history")
+        if history and history != turn.history:
+            return _questions(history)
+        if not trace.session:
+            return None
+        earlier = takewhile(lambda other: other is not trace, self._by_session[trace.session])
+        queries = [squash(other.query) for other in earlier if not other.error]
+        return [*_questions(turn.history), *queries] if all(queries) else None
+
+    @cached_property
+    def _by_session(self) -> dict[str | None, list[Trace]]:
+        found: dict[str | None, list[Trace]] = defaultdict(list)
+        for trace in sorted(self._traces, key=_time):
+            found[trace.session].append(trace)
+        return found
+
     def _with_question(self, by_query: dict[str, list[Trace]], case: Case) -> list[Trace]:
         query, extras = squash(case.query), extras_of(case)
         if query not in by_query:
             return []
-        rivals = {c.id for c in self._cases_by_query.get(query, ()) if extras_of(c) != extras}
+        alike = self._cases_by_query.get(query, ())
+        rivals = {c.id for c in alike if extras_of(c) != extras or c.earlier_turns}
         # A trace that doesn't say how it was asked will do only where no other case could own it.
         return [
             trace
@@ -266,6 +324,10 @@ def _other_question(trace: Trace, case: Case) -> str:
         return f"another query: {one_line(trace.query)!r}"
     differing = trace.extras and _differences(trace, case)
     return f"other {' and '.join(differing)}" if differing else ""
+
+
+def _questions(history: list[dict[str, str]]) -> list[str]:
+    return [squash(message["content"]) for message in history if message["role"] == "user"]
 
 
 def _is_exactly(trace: Trace, case: Case) -> bool:

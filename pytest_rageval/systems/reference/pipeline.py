@@ -64,9 +64,9 @@ class Pipeline:
             self._generator = Generator(settings, self._warn)
 
     def retrieve(
-        self, query: str, filters: Fields = None, history: History = None, inputs: Fields = None
+        self, query: str, filters: Fields = None, history: History = None, **ignored: Any
     ) -> Response:
-        """Find and rank passages without answering. A case's `inputs` are ignored."""
+        """Find and rank passages without answering. A case's inputs and user are ignored."""
         settings = self._settings
         response = Response(versions=dict(self._versions))
         query = _standalone(query, history)
@@ -85,10 +85,10 @@ class Pipeline:
         return response
 
     def ask(
-        self, query: str, filters: Fields = None, history: History = None, inputs: Fields = None
+        self, query: str, filters: Fields = None, history: History = None, **ignored: Any
     ) -> Response:
         settings = self._settings
-        response = self.retrieve(query, filters, history, inputs)
+        response = self.retrieve(query, filters, history)
         if settings.answer_url and response.contexts:
             with _timed(response, "generate"):
                 self._generator.answer(response, query, history or ())
