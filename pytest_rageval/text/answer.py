@@ -35,6 +35,10 @@ class Answer:
     text: str
     # Only the words, one line for each block: no reasoning, markers, sources or markup.
     plain: str
+    # Where these parts stand in the answer as the system wrote it.
+    reasoning_spans: tuple[Span, ...] = ()
+    marker_spans: tuple[Span, ...] = ()
+    source_spans: tuple[Span, ...] = ()
 
 
 @lru_cache(maxsize=512)
@@ -50,7 +54,15 @@ def parse_answer(raw: str) -> Answer:
         shown=shown,
         text=_tidied(without(marked, [*thoughts, *outline.markers])),
         plain="\n".join(outline.lines),
+        reasoning_spans=tuple(thoughts),
+        marker_spans=tuple(outline.markers),
+        source_spans=tuple(outline.sources),
     )
+
+
+def as_markdown(raw: str) -> str:
+    """Return the answer itself, or the list that a JSON answer is read as."""
+    return _json_as_list(without(raw, reasoning_spans(raw)).strip()) or raw
 
 
 def is_blank(raw: str) -> bool:
@@ -65,14 +77,19 @@ def is_literal(phrase: str) -> bool:
 
 def _read_json(text: str, span: Span) -> Outline | None:
     """Read an answer that is one JSON object as a list of its values, labelled by their keys."""
-    try:
-        value = json.loads(re.sub(r"\A```(?:json)?|```\Z", "", text))
-        listed = "\n".join(_as_list(value, "")) if isinstance(value, dict) else ""
-    except (ValueError, RecursionError):
+    if not (listed := _json_as_list(text)):
         return None
     found = read_outline(listed)
     statements = [replace(statement, span=span) for statement in found.statements]
-    return Outline(statements, lines=found.lines) if listed else None
+    return Outline(statements, lines=found.lines)
+
+
+def _json_as_list(text: str) -> str:
+    try:
+        value = json.loads(re.sub(r"\A```(?:json)?|```\Z", "", text))
+        return "\n".join(_as_list(value, "")) if isinstance(value, dict) else ""
+    except (ValueError, RecursionError):
+        return ""
 
 
 def _as_list(value: object, indent: str) -> Iterator[str]:

@@ -6,6 +6,7 @@ from pytest_rageval.text.assertions import has_figure
 from pytest_rageval.text.citations import SEE
 from pytest_rageval.text.patterns import pattern
 from pytest_rageval.text.sources import KIND, NUMBERED, PAGE
+from pytest_rageval.text.spans import Span
 
 _QUALITY = (
     r"(?:given|provided|retrieved|above|available|three|supplied|relevant|search|first|second"
@@ -39,6 +40,7 @@ _PASSAGE = pattern(
     rf"\b(?=passage|excerpt|snippet){NUMBERED}\b|\bthe (?:first|second|third|last) passage\b",
     re.IGNORECASE,
 )
+_NUMBERED = pattern(NUMBERED, re.IGNORECASE)
 _COVERS = r"(?:discuss|cover|mention|provide|contain|describe|define|focus|address|list|relevant)"
 _ABOUT_SOURCES = pattern(
     rf"none of {_SOURCES} {_COVERS}"
@@ -62,6 +64,12 @@ def without_source_numbers(text: str) -> str:
     """Remove the numbers of passages, so that "according to passage 2" states no number."""
     text = _ATTRIBUTION.sub(lambda found: re.sub(r" ?\d+", "", found[0]), text)
     return _PASSAGE.sub("the passage", text)
+
+
+def numbered_source_spans(text: str) -> list[Span]:
+    """Find the sources that a sentence names in words, as in "According to document 2, ..."."""
+    phrases = [*_ATTRIBUTION.finditer(text), *_PASSAGE.finditer(text)]
+    return sorted({n.span() for found in phrases for n in _NUMBERED.finditer(text, *found.span())})
 
 
 def is_about_sources(text: str) -> bool:

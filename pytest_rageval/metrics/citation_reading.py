@@ -1,0 +1,194 @@
+"""Gather a response's citations from its text and its own list, and resolve each one."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from pytest_rageval.metrics.citation_sources import Found, Sources, number_in, pages_in
+from pytest_rageval.metrics.scoring import Scoring
+from pytest_rageval.model import Citation, Response
+from pytest_rageval.text.answer import as_markdown, parse_answer
+from pytest_rageval.text.normalize import fold, one_line
+from pytest_rageval.text.references import ADDRESS, Reference, names_in, references_in
+from pytest_rageval.text.sources import PAGE
+from pytest_rageval.text.spans import Span
+
+# `marker`: for the statement at its span. `tied`: for the part of the answer that it is `about`.
+# `listed`: for the whole answer. `mention`: for no statement, as a link that a passage gives.
+Role = Literal["marker", "tied", "listed", "mention"]
+
+
+@dataclass(frozen=True, slots=True)
+class Cited:
+    """One citation or link, and what it names."""
+
+    marker: str
+    # Where the marker stands in the answer. Two spans are equal, as in "[1-3]", or apart.
+    span: Span | None
+    # Indexes into the response's contexts. Empty if it names nothing that was retrieved.
+    passages: tuple[int, ...] = ()
+    # The same, as indexes into `Sources.all`.
+    sources: Found = ()
+    name: str = ""
+    role: Role = "marker"
+    about: Span | None = None
+    # The item of the response's own list that it stands for.
+    own: int | None = None
+
+
+@dataclass(frozen=True)
+class Citations:
+    # The text that the spans refer to. It has the answer's offsets, unless the answer is JSON.
+    text: str
+    sources: Sources
+    cited: list[Cited]
+
+
+def read_citations(response: Response, scoring: Scoring) -> Citations:
+    text = as_markdown(response.answer or "")
+    sources = Sources(response.contexts, scoring.citation_numbers)
+    references = _meant_as_citations(references_in(text), sources)
+    own = _numbered(response.citations or [], first=int(scoring.citation_numbers != "from_0"))
+    items = [_from_own(index, item, text, sources) for index, item in enumerate(own)]
+    entries = [(r, _from_entry(r, text, sources)) for r in references if r.kind == "entry"]
+    by_label = {_label(entry.label): cited for entry, cited in entries if entry.label}
+    for item, cited in zip(own, items, strict=True):
+        by_label |= {_label(each.name): cited for each in names_in(item.marker) if not cited.about}
+    placed = [cited for cited in items if cited.span or cited.about]
+    inline = [
+        _from_text(reference, by_label, sources)
+        for reference in references
+        if reference.kind != "entry" and not any(_overlap(reference.span, c.span) for c in placed)
+    ]
+    listed = [cited for _, cited in entries] + [cited for cited in items if cited not in placed]
+    found = _with_lists([*inline, *placed], listed)
+    found = [replace(c, passages=_passages(c.sources, sources)) for c in found]
+    for reference in references:
+        if reference.kind == "bracketed":
+            text = _as_footnote(text, reference.span)
+    return Citations(text, sources, found)
+
+
+def _meant_as_citations(references: list[Reference], sources: Sources) -> list[Reference]:
+    """Leave out words in brackets that name no passage, and asides such as "(see step 2)"."""
+    have_pages = any(source.pages for source in sources.all)
+    named = [r for r in references if r.kind == "bracketed" and sources.named(r.name)]
+
+    def is_meant(reference: Reference) -> bool:
+        name = reference.name
+        if reference.kind == "bracketed":
+            # Among markers of its form, "[travel-policy]" or "[250]" is one too.
+            is_id = re.fullmatch(r"\w+(?:[-/.:]\w+)+", name) and named
+            is_number = re.fullmatch(r"\[\d{3}\]", reference.marker)
+            return bool(is_id or is_number or (reference in named and not name.isdecimal()))
+        return not re.fullmatch(PAGE, name, re.IGNORECASE) or (have_pages and bool(pages_in(name)))
+
+    return list(filter(is_meant, references))
+
+
+def _numbered(own: list[Citation], first: int) -> list[Citation]:
+    """Number a plain list of addresses, since markers count its items, as Perplexity's do."""
+    is_plain = all(
+        item.names
+        and ADDRESS.match(item.names[0])
+        and not (item.marker or item.statement or item.start is not None)
+        for item in own
+    )
+    return [replace(c, marker=f"[{n}]") for n, c in enumerate(own, first)] if is_plain else own
+
+
+def _from_own(index: int, item: Citation, text: str, sources: Sources) -> Cited:
+    found: Found = ()
+    holding = sources.holding(item.quote)
+    for name in item.names:
+        found = sources.with_id(name) or sources.named(name)
+        if not found and ADDRESS.match(name):
+            found = sources.mentioning(name)
+        if found or sources.is_ruled_out(name):
+            break
+    else:
+        found = holding
+    found = tuple(n for n in found if n in holding) or found
+    name = next(iter(item.names), "")
+    shown = name or (f'"{one_line(item.quote, 60)}"' if item.quote else item.marker or "nothing")
+    cited = Cited(shown, None, (), found, name, "listed", own=index)
+    about = _part_of(text, item)
+    if about is None:
+        return cited
+    # Offsets may be those of a marker, or of the spot where one belongs.
+    markers = [(a, b) for a, b in parse_answer(text).marker_spans if a <= about[0] <= about[1] <= b]
+    if about[0] < about[1] and (markers or text[slice(*about)] == item.marker):
+        return replace(cited, marker=text[slice(*about)], span=about, role="marker", about=about)
+    return replace(cited, role="tied" if about[0] < about[1] else "marker", about=about)
+
+
+def _part_of(text: str, item: Citation) -> Span | None:
+    """Find the part of the answer that an item is for. Words are surer than offsets."""
+    start = item.start if item.start is not None else item.end
+    if words := item.statement.strip().rstrip(".。"):
+        spaced = r"\s+".join(map(re.escape, words.split()))
+        spans = [found.span() for found in re.finditer(spaced, text, re.IGNORECASE)]
+        if spans:
+            return min(spans, key=lambda span: abs(span[0] - (start or 0)))
+    if start is None or not 0 <= start <= len(text):
+        return None
+    return start, min(max(start, item.end or 0), len(text))
+
+
+def _from_entry(entry: Reference, text: str, sources: Sources) -> Cited:
+    found = sources.named(entry.name) or sources.mentioning(entry.name)
+    # Titles can't be held against passages that have none, so the entry's number is all there is.
+    if not found and entry.label and not (sources.have_documents or number_in(entry.name)):
+        found = sources.named(entry.label) if not sources.is_ruled_out(entry.name) else ()
+    # "Source: leave.pdf" under each paragraph is that paragraph's marker.
+    answer = parse_answer(text)
+    is_between = (
+        answer.statements[-1].span[0] > answer.source_spans[0][0] > answer.statements[0].span[0]
+    )
+    role: Role = "marker" if is_between and not entry.label else "listed"
+    return Cited(entry.marker, entry.span, (), found, entry.name, role)
+
+
+def _from_text(reference: Reference, by_label: dict[str, Cited], sources: Sources) -> Cited:
+    name, marker, span = reference.name, reference.marker, reference.span
+    if entry := by_label.get(_label(name)):
+        return replace(entry, marker=marker, span=span, role="marker")
+    # A number that the list of sources lacks leads the reader nowhere.
+    is_unlisted = number_in(name) is not None and any(map(str.isdecimal, by_label))
+    found = () if is_unlisted else sources.named(name)
+    if not found and (found := sources.mentioning(name)) and reference.kind == "link":
+        return Cited(marker, span, (), found, name, "mention")
+    return Cited(marker, span, (), found, name)
+
+
+def _with_lists(placed: list[Cited], listed: list[Cited]) -> list[Cited]:
+    """Add the listed items. Beside markers, they only add what no marker has named."""
+    found = placed + [cited for cited in listed if cited.role == "marker"]
+    has_markers = any(cited.role != "mention" and cited.sources for cited in found)
+    for cited in listed:
+        if cited.role == "listed":
+            same = (c for c in found if c.role != "mention" and (has_markers or c.role == "listed"))
+            if not any((c.sources or c.name) == (cited.sources or cited.name) for c in same):
+                found.append(replace(cited, role="mention") if has_markers else cited)
+    return found
+
+
+def _label(name: str) -> str:
+    number = number_in(name)
+    return fold(name) if number is None else str(number)
+
+
+def _overlap(one: Span, other: Span | None) -> bool:
+    return other is not None and one[0] < other[1] and other[0] < one[1]
+
+
+def _passages(found: Found, sources: Sources) -> tuple[int, ...]:
+    return tuple(dict.fromkeys(sources.all[index].passage for index in found))
+
+
+def _as_footnote(text: str, span: Span) -> str:
+    """Overwrite a marker that only the passages' names gave away, so that it is no statement's."""
+    start = max(text.rfind(bracket, 0, span[0] + 1) for bracket in "[【")
+    end = min(at for bracket in "]】" if (at := f"{text}]】".find(bracket, span[1] - 1)) >= 0) + 1
+    marker = "[1]" if end - start == len("[1]") else f"[^{'x' * (end - start - 3)}]"
+    return text[:start] + marker + text[end:]
