@@ -7,6 +7,7 @@ from typing import Any, Protocol, TypeVar
 from pytest_rageval.errors import JudgeError
 from pytest_rageval.files.jsondata import fingerprint
 from pytest_rageval.model import JudgeRecord, Question, Verdict
+from pytest_rageval.text.outline import Statement
 
 T = TypeVar("T")
 
@@ -18,6 +19,15 @@ _ALWAYS_KEYED = (
     *("metric", "query", "history", "answer", "contexts"),
     *("reference", "accepted", "rubric", "prompt", "labels"),
 )
+
+
+@dataclass(frozen=True, slots=True)
+class SupportQuestion(Question):
+    """Whether the contexts support one statement of an answer. The verdict is 1 or 0."""
+
+    statement: Statement = field(kw_only=True)
+    # Whether it opens the answer, where a bare value is read together with the query.
+    opens: bool = False
 
 
 def question_key(question: Question, judge: str | None = None, size: int = 16) -> str:

@@ -18,6 +18,7 @@ from pytest_rageval.files.section import Section
 from pytest_rageval.judges.base import Deliver, Identity, Judge, add_note, question_key
 from pytest_rageval.judges.cache import Cache
 from pytest_rageval.judges.temperature import recall_sampling
+from pytest_rageval.metrics.citation_question import CitationQuestion
 from pytest_rageval.model import JudgeRecord, Question, Verdict
 from pytest_rageval.progress import Progress
 from pytest_rageval.text.counting import listed, plural
@@ -71,6 +72,16 @@ class JudgeSession:
 
     def ask(self, questions: Sequence[Question]) -> list[Verdict | JudgeError]:
         """Return an outcome for each question, in order."""
+        citing = [question for question in questions if isinstance(question, CitationQuestion)]
+        if not citing:
+            return self._ask(questions)
+        from pytest_rageval.judges.citations import judge_citations
+
+        others = iter(self._ask([q for q in questions if not isinstance(q, CitationQuestion)]))
+        judged = iter(judge_citations(citing, self._ask, embedded=self.record.kind == "local"))
+        return [next(judged if isinstance(q, CitationQuestion) else others) for q in questions]
+
+    def _ask(self, questions: Sequence[Question]) -> list[Verdict | JudgeError]:
         identity = self.open()
         judges = {metric: _judge_key(identity, metric) for metric in {q.metric for q in questions}}
         keys = [f"verdict:{question_key(q, judges[q.metric])}" for q in questions]

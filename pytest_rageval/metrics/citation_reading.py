@@ -48,7 +48,8 @@ def read_citations(response: Response, scoring: Scoring) -> Citations:
     text = as_markdown(response.answer or "")
     sources = Sources(response.contexts, scoring.citation_numbers)
     references = _meant_as_citations(references_in(text), sources)
-    own = _numbered(response.citations or [], first=int(scoring.citation_numbers != "from_0"))
+    own = _with_statements(response.citations or [], text, sources)
+    own = _numbered(own, first=int(scoring.citation_numbers != "from_0"))
     items = [_from_own(index, item, text, sources) for index, item in enumerate(own)]
     entries = [(r, _from_entry(r, text, sources)) for r in references if r.kind == "entry"]
     by_label = {_label(entry.label): cited for entry, cited in entries if entry.label}
@@ -98,17 +99,7 @@ def _numbered(own: list[Citation], first: int) -> list[Citation]:
 
 
 def _from_own(index: int, item: Citation, text: str, sources: Sources) -> Cited:
-    found: Found = ()
-    holding = sources.holding(item.quote)
-    for name in item.names:
-        found = sources.with_id(name) or sources.named(name)
-        if not found and ADDRESS.match(name):
-            found = sources.mentioning(name)
-        if found or sources.is_ruled_out(name):
-            break
-    else:
-        found = holding
-    found = tuple(n for n in found if n in holding) or found
+    found = _named_by(item, sources)
     name = next(iter(item.names), "")
     shown = name or (f'"{one_line(item.quote, 60)}"' if item.quote else item.marker or "nothing")
     cited = Cited(shown, None, (), found, name, "listed", own=index)
@@ -122,6 +113,34 @@ def _from_own(index: int, item: Citation, text: str, sources: Sources) -> Cited:
     return replace(cited, role="tied" if about[0] < about[1] else "marker", about=about)
 
 
+def _named_by(item: Citation, sources: Sources) -> Found:
+    """Go by the first name that fits, and among a document's passages by the number or quote."""
+    numbers = [name for name in item.names if name.strip("[]").isdecimal()]
+    names = [name for name in item.names if name not in numbers]
+    holding = sources.holding(item.quote)
+    found: Found = ()
+    # Beside a name, a number may only be the item's place in its list.
+    for name in names if names and sources.have_documents else [*names, *numbers]:
+        found = sources.with_id(name) or sources.named(name)
+        if not found and ADDRESS.match(name):
+            found = sources.mentioning(name)
+        if found or sources.is_ruled_out(name):
+            break
+    else:
+        found = holding
+    for narrower in (holding, *map(sources.with_id, numbers)):
+        found = tuple(index for index in found if index in narrower) or found
+    return found
+
+
+def _with_statements(own: list[Citation], text: str, sources: Sources) -> list[Citation]:
+    """A list's `text` may be the answer's words, which shows once a passage lacks them."""
+    said = [item for item in own if item.quote and not item.statement and item.quote in text]
+    if all(set(_named_by(item, sources)) & set(sources.holding(item.quote)) for item in said):
+        return own
+    return [replace(item, statement=item.quote, quote="") if item in said else item for item in own]
+
+
 def _part_of(text: str, item: Citation) -> Span | None:
     """Find the part of the answer that an item is for. Words are surer than offsets."""
     start = item.start if item.start is not None else item.end
@@ -131,6 +150,13 @@ def _part_of(text: str, item: Citation) -> Span | None:
         if spans:
             return min(spans, key=lambda span: abs(span[0] - (start or 0)))
     if start is None or not 0 <= start <= len(text):
+        return None
+    # Offsets that fit the quote are those of its place in the passage.
+    if (
+        item.quote
+        and item.end == start + len(item.quote)
+        and not text.startswith(item.quote, start)
+    ):
         return None
     return start, min(max(start, item.end or 0), len(text))
 
@@ -154,7 +180,7 @@ def _from_text(reference: Reference, by_label: dict[str, Cited], sources: Source
     if entry := by_label.get(_label(name)):
         return replace(entry, marker=marker, span=span, role="marker")
     # A number that the list of sources lacks leads the reader nowhere.
-    is_unlisted = number_in(name) is not None and any(map(str.isdecimal, by_label))
+    is_unlisted = number_in(name) is not None and "1" in by_label
     found = () if is_unlisted else sources.named(name)
     if not found and (found := sources.mentioning(name)) and reference.kind == "link":
         return Cited(marker, span, (), found, name, "mention")

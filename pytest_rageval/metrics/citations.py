@@ -1,13 +1,47 @@
 """The metrics of an answer's citations."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
-from pytest_rageval.metrics.base import Metric
-from pytest_rageval.metrics.citation_reading import Cited, read_citations
+from pytest_rageval.metrics import judged
+from pytest_rageval.metrics.base import (
+    Attempt,
+    Metric,
+    Pending,
+    Unscorable,
+    passage_texts,
+    retrieved,
+    with_answer_version,
+)
+from pytest_rageval.metrics.citation_question import CitationQuestion, CitationVerdict, Finding
+from pytest_rageval.metrics.citation_reading import Citations, Cited, read_citations
+from pytest_rageval.metrics.citation_scope import covered
+from pytest_rageval.metrics.citation_sources import Sources, number_in
 from pytest_rageval.metrics.scoring import Scoring
-from pytest_rageval.model import Response
+from pytest_rageval.model import Claim, Response, Score, Verdict
 from pytest_rageval.text.answer import as_markdown
+from pytest_rageval.text.claims import claims_in, quoted, without_bare_replies
+from pytest_rageval.text.counting import listed, plural
+from pytest_rageval.text.normalize import one_line
+from pytest_rageval.text.outline import Statement
+from pytest_rageval.text.references import ADDRESS
+
+_NO_CITATION = "the answer cites nothing"
+
+
+@dataclass(frozen=True)
+class _CitedAnswer:
+    statements: list[Statement]
+    sources: Sources
+    # Each citation, with the indexes of the statements that it is for.
+    citations: list[tuple[Cited, list[int]]]
+
+    def cited_for(self, index: int) -> list[Cited]:
+        return [cited for cited, indexes in self.citations if index in indexes]
+
+
+_Scorer = Callable[[Attempt, _CitedAnswer], Score | Pending]
 
 
 def citations_of(response: Response, scoring: Scoring) -> list[Cited]:
@@ -16,4 +50,205 @@ def citations_of(response: Response, scoring: Scoring) -> list[Cited]:
     return cited if as_markdown(answer) == answer else [replace(c, span=None) for c in cited]
 
 
-METRICS: dict[str, Callable[[Scoring], Metric]] = {}
+def _score(scorer: _Scorer, scoring: Scoring, attempt: Attempt) -> Score | Pending:
+    stated = claims_in(judged.asserted(attempt))
+    if not stated:
+        return Score(None, unanswered=True, note="refused" if attempt.refused else "no answer")
+    retrieved(attempt.response)
+    key = f"citations {scoring.citation_numbers}"
+    if key not in attempt.shared:
+        attempt.shared[key] = _read(attempt, stated, read_citations(attempt.response, scoring))
+    return scorer(attempt, attempt.shared[key])
+
+
+def _read(attempt: Attempt, stated: list[Statement], found: Citations) -> _CitedAnswer:
+    _require_names(attempt.response, found)
+    statements = claims_in(found.text)
+    if attempt.refused:
+        statements = [s for s in statements if s.text in {each.text for each in stated}]
+    if not statements:  # Extracted fields have no place in the text, so all is cited for all.
+        everything = list(range(len(stated)))
+        return _CitedAnswer(stated, found.sources, [(cited, everything) for cited in found.cited])
+    statements = without_bare_replies(statements)
+    citations = [
+        (cited, [index for index, each in enumerate(statements) if each.span in spans])
+        for cited, spans in zip(found.cited, covered(found.text, found.cited), strict=True)
+    ]
+    return _CitedAnswer(statements, found.sources, citations)
+
+
+def _require_names(response: Response, found: Citations) -> None:
+    """A citation is not called invalid where no citation of its kind could have been found."""
+    sources = found.sources
+    if not sources.all or any(cited.sources for cited in found.cited):
+        return
+    for cited in found.cited:
+        is_address = ADDRESS.fullmatch(cited.name) and cited.own is None
+        if not cited.name or (is_address and not sources.have_addresses):
+            passage_texts(response)  # Its text is all that could have it.
+        elif number_in(cited.name) is not None and sources.numbers != "ids":
+            continue
+        elif not any(source.names or source.number for source in sources.all):
+            raise Unscorable(
+                f"the answer cites {_shown(cited)}, but the passages have no names to match it "
+                "with; return each passage's `id`, or its file or address as `doc_id`"
+            )
+
+
+def _validity(attempt: Attempt, answer: _CitedAnswer) -> Score:
+    invalid = [(cited, indexes) for cited, indexes in answer.citations if not cited.sources]
+    claims = [_fault(answer, cited, indexes, _invalid(cited, answer)) for cited, indexes in invalid]
+    valid = [cited for cited, _ in answer.citations if cited.sources]
+    # A link that a passage gives is the answer's content, and can't stand in for its citations.
+    if all(cited.role == "mention" for cited in valid):
+        valid = []
+    return _share(attempt, answer, len(valid), len(valid) + len(invalid), claims)
+
+
+def _precision(attempt: Attempt, answer: _CitedAnswer, findings: Sequence[Finding]) -> Score:
+    counted = [(c, indexes) for c, indexes in answer.citations if indexes]
+    claims = []
+    for cited, indexes in counted:
+        if any(cited.sources in findings[index].supporting for index in indexes):
+            continue
+        # The statement that the marker stands in comes first, if it is one that lacks support.
+        lacking = [index for index in reversed(indexes) if not findings[index].supporting]
+        better = next((findings[n].better for n in lacking if findings[n].better is not None), None)
+        if not cited.sources:
+            reason = _invalid(cited, answer)
+        elif lacking:
+            reason = f"it cites {_named(cited, answer)}, which does not support it"
+        else:
+            reason = f"it cites {_named(cited, answer)}, which adds nothing to its other citations"
+        reason += _instead(answer, better) if lacking else ""
+        shown = [n for n in lacking if findings[n].better == better][:1] or indexes
+        claims.append(_fault(answer, cited, shown, reason, better))
+    return _share(attempt, answer, len(counted) - len(claims), len(counted), claims)
+
+
+def _recall(attempt: Attempt, answer: _CitedAnswer, findings: Sequence[Finding]) -> Score:
+    claims = []
+    for index, finding in enumerate(findings):
+        if finding.supporting:
+            continue
+        cited = answer.cited_for(index)
+        if valid := list(dict.fromkeys(_named(each, answer) for each in cited if each.sources)):
+            verb = "does" if len(valid) == 1 else "do"
+            reason = f"it cites {listed(valid)}, which {verb} not support it"
+        else:
+            reason = _invalid(cited[0], answer) if cited else "it has no citation"
+        reason += _instead(answer, finding.better)
+        passage = _passage(answer, finding.better)
+        claims.append(Claim(quoted(answer.statements[index]), False, reason, passage))
+    value = 1 - len(claims) / len(findings)
+    note = "" if answer.citations else _NO_CITATION
+    return Score(value, unanswered=attempt.refused, note=note, claims=tuple(claims))
+
+
+def _judged(
+    finish: Callable[[Attempt, _CitedAnswer, Sequence[Finding]], Score],
+    attempt: Attempt,
+    answer: _CitedAnswer,
+) -> Score | Pending:
+    count = len(answer.statements)
+    if finish is _precision and not answer.citations:
+        return finish(attempt, answer, [])
+    asked = judged.faithfulness(attempt)
+    if isinstance(asked, Score):  # Nothing was retrieved.
+        return finish(attempt, answer, [Finding()] * count)
+    if blank := [c for c, _ in answer.citations if c.sources and not _has_text(c, answer.sources)]:
+        raise Unscorable(f"{_named(blank[0], answer)} has no text; return each passage's `text`")
+    cited = (
+        dict.fromkeys(c.sources for c in answer.cited_for(n) if c.sources) for n in range(count)
+    )
+    question = CitationQuestion(
+        "citations",
+        *(asked.question.query, asked.question.history),
+        *(asked.question.answer, asked.question.contexts),
+        sources=tuple((source.text, source.passage) for source in answer.sources.all),
+        statements=tuple(replace(s, span=(0, 0), citations=()) for s in answer.statements),
+        cited=tuple(map(tuple, cited)),
+    )
+
+    def scored(verdict: Verdict) -> Score:
+        assert isinstance(verdict, CitationVerdict)
+        return finish(attempt, answer, verdict.findings)
+
+    return Pending(question, scored)
+
+
+def _has_text(cited: Cited, sources: Sources) -> bool:
+    return any(sources.all[index].text.strip() for index in cited.sources)
+
+
+def _share(
+    attempt: Attempt, answer: _CitedAnswer, right: int, count: int, claims: list[Claim]
+) -> Score:
+    """Score a share of the citations. The note says what such a share can't: how few there are."""
+    total = len(answer.statements)
+    bare = sum(not answer.cited_for(index) for index in range(total))
+    note = f"no citation for {bare} of {plural(total, 'statement')}" if bare else ""
+    value = right / count if count else 0.0
+    note = note if count else _NO_CITATION
+    return Score(value, unanswered=attempt.refused, note=note, claims=tuple(claims))
+
+
+def _fault(
+    answer: _CitedAnswer, cited: Cited, indexes: list[int], reason: str, better: int | None = None
+) -> Claim:
+    is_placed = indexes and (cited.role != "listed" or len(indexes) == 1)
+    text = quoted(answer.statements[indexes[-1]]) if is_placed else _shown(cited)
+    return Claim(text, False, reason, _passage(answer, better))
+
+
+def _invalid(cited: Cited, answer: _CitedAnswer) -> str:
+    if address := ADDRESS.search(cited.name):
+        return f"it links to {one_line(address[0], 200)}, which no retrieved passage has"
+    count = len(answer.sources.all)
+    among = f"none of the {count} retrieved passages" if count > 1 else "no retrieved passage"
+    return f"it cites {_shown(cited)}, which names {among}"
+
+
+def _instead(answer: _CitedAnswer, better: int | None) -> str:
+    if better is None:
+        return ", and no retrieved passage supports it"
+    return f"; it should cite {answer.sources.shown(better)}"
+
+
+def _shown(cited: Cited) -> str:
+    """Return a citation as it is written, with what the list of sources says that it is."""
+    marker = one_line(cited.marker, 100)
+    is_plain = cited.name in cited.marker or number_in(cited.name) is not None
+    return marker if is_plain else f"{marker} ({one_line(cited.name, 100)})"
+
+
+def _named(cited: Cited, answer: _CitedAnswer) -> str:
+    numbers = listed([str(index + 1) for index in cited.sources])
+    return f"{one_line(cited.marker, 100)} (passage{'s' * (len(cited.sources) > 1)} {numbers})"
+
+
+def _passage(answer: _CitedAnswer, source: int | None) -> int | None:
+    return None if source is None else answer.sources.all[source].passage
+
+
+def _metric(name: str, scorer: _Scorer, asks: str | None, scoring: Scoring) -> Metric:
+    metric = Metric(
+        name,
+        lambda case: not case.should_refuse and scoring.citation_numbers,
+        partial(_score, scorer, scoring),
+        "cases without should_refuse",
+        needs_answer=True,
+        watches_unanswered=True,
+        judged=asks,
+    )
+    return with_answer_version(metric)
+
+
+METRICS: dict[str, Callable[[Scoring], Metric]] = {
+    name: partial(_metric, name, scorer, asks)
+    for name, scorer, asks in (
+        ("citation_validity", _validity, None),
+        ("citation_precision", partial(_judged, _precision), "citations"),
+        ("citation_recall", partial(_judged, _recall), "citations"),
+    )
+}

@@ -23,7 +23,7 @@ Scorer = Callable[[Attempt], Score | Pending]
 
 
 def faithfulness(attempt: Attempt) -> Score | Pending:
-    statement = _statement(attempt)
+    statement = asserted(attempt)
     if not split_claims(statement):
         return Score(None, unanswered=True, note="refused" if attempt.refused else "no answer")
     contexts = passage_texts(attempt.response)
@@ -63,7 +63,7 @@ def _context_scorer(name: str, *, with_reference: bool) -> Scorer:
 
 def _answer_scorer(ask: Callable[[Case], Question], *, full_marks_only: bool = False) -> Scorer:
     def score(attempt: Attempt) -> Score | Pending:
-        answer = _statement(attempt)
+        answer = asserted(attempt)
         if not split_claims(answer):
             return Score(0.0, unanswered=True, note="refused" if attempt.refused else "no answer")
 
@@ -77,7 +77,7 @@ def _answer_scorer(ask: Callable[[Case], Question], *, full_marks_only: bool = F
     return score
 
 
-def _statement(attempt: Attempt) -> str:
+def asserted(attempt: Attempt) -> str:
     """Return all that the system asserted: its answer without any refusal, and its fields."""
     text, case = attempt.answer.text, attempt.case
     if attempt.refused and is_refusal(attempt.answer.shown, case.query, case.own_refusals):

@@ -70,7 +70,7 @@ def references_in(raw: str) -> list[Reference]:
     """Return the answer's references in order. Reasoning and code hold none."""
     answer = parse_answer(raw)
     text = blanked(raw, answer.reasoning_spans, "\n")
-    lines = _source_lines(text, answer)
+    lines = source_lines(text, answer)
     found = [entry for start, end in lines for entry in _entries(text[start:end], start)]
     text = blanked(text, [*lines, *(code.span() for code in re.finditer(CODE, text))])
     markers = [(a, b) for a, b in answer.marker_spans if text[a:b].strip()]
@@ -138,7 +138,7 @@ def _parts(marker: str) -> Iterator[tuple[str, str]]:
         yield from ((name, name) for name in names if name)
 
 
-def _source_lines(text: str, answer: Answer) -> list[Span]:
+def source_lines(text: str, answer: Answer) -> list[Span]:
     """Return the lines of the list of sources, less any statement that shares one of them."""
     lines = set()
     stated = [statement.span for statement in answer.statements]

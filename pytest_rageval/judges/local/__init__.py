@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pytest_rageval.config.local_judge import LocalJudgeConfig
 from pytest_rageval.errors import JudgeError, require_extra
@@ -11,6 +11,9 @@ from pytest_rageval.judges.base import Deliver, Identity
 from pytest_rageval.judges.models import model_revision
 from pytest_rageval.model import JudgeRecord, Question, Verdict
 from pytest_rageval.progress import Progress
+
+if TYPE_CHECKING:
+    from pytest_rageval.judges.local.entailment import Read
 
 # Part of every cache key. Raise it with any change that moves scores: claims, evidence, signals or
 # weights.
@@ -21,6 +24,8 @@ _DIGITS = 3
 _ENTAILMENT = ("model", "english_model")
 _MODEL_FOR = {
     "faithfulness": _ENTAILMENT,
+    "citations": _ENTAILMENT,
+    "citation_support": _ENTAILMENT,
     "context_recall": _ENTAILMENT,
     "context_precision": _ENTAILMENT,
     "answer_grade": _ENTAILMENT,
@@ -36,6 +41,8 @@ class LocalJudge:
     settings: LocalJudgeConfig
     record: JudgeRecord
     progress: Progress
+    # Kept between batches, since it remembers what it has read.
+    _read: "Read | None" = None
 
     def configured(self) -> dict[str, Any]:
         return self.settings.model_dump(exclude={"device"})
@@ -64,7 +71,7 @@ class LocalJudge:
         for name in sorted(filter(None, (getattr(self.settings, role) for role in roles))):
             if model_revision(name) is None and not Path(name).is_absolute():
                 self.progress.note(f"{name} is not on disk yet, and is downloaded when needed")
-        read = entailment.reader(self.settings)
+        self._read = read = self._read or entailment.reader(self.settings)
         for index, question in enumerate(questions):
             if reason := self.cannot_score(question.metric):
                 deliver(index, JudgeError(reason))

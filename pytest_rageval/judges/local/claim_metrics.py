@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 from pytest_rageval.errors import JudgeError
+from pytest_rageval.judges.base import SupportQuestion
 from pytest_rageval.judges.local import short_answers
 from pytest_rageval.judges.local.entailment import Read
 from pytest_rageval.judges.local.evidence import PassageIndex
-from pytest_rageval.judges.local.support import CheckedClaim, check_claims, score
+from pytest_rageval.judges.local.support import CheckedClaim, check_claims, check_statements, score
 from pytest_rageval.model import Question, Verdict
-from pytest_rageval.text.claims import claims_in, split_claims
+from pytest_rageval.text.claims import claims_in, split_claims, yes_or_no
 
 # Ragas's weights for facts and for similarity in answer_correctness.
 _FACTS, _SIMILARITY = 0.75, 0.25
@@ -19,6 +20,12 @@ def supported(text: str, question: Question, read: Read) -> Verdict:
     if not (checked := check_claims(text, question.query, PassageIndex(question.contexts), read)):
         return Verdict(None, reason="the text states nothing to check")
     return Verdict(score(checked), [each.as_claim() for each in checked])
+
+
+def statement_supported(question: SupportQuestion, read: Read) -> Verdict:
+    sources = PassageIndex(question.contexts)
+    checked = check_statements([question.statement], question.query, sources, read, question.opens)
+    return Verdict(float(all(each.supported for each in checked)))
 
 
 def context_precision(question: Question, read: Read) -> Verdict:
@@ -77,7 +84,7 @@ def answer_grade(question: Question, read: Read) -> Verdict:
 def _stated_in(source: str, text: str, query: str, read: Read) -> list[CheckedClaim]:
     """Check the claims of `text` against `source`, which is another answer to the same query."""
     stated = split_claims(source)
-    said = next((short_answers.yes_or_no(claim) for claim in split_claims(text)), None)
+    said = next((yes_or_no(claim) for claim in split_claims(text)), None)
     if said is not None and stated and (opening := short_answers.opens_with(stated[0])) is not None:
         return [CheckedClaim(float(said == opening), claim=claims_in(text)[0])]
     if len(stated) == 1 and short_answers.is_fragment(stated[0]) and said is None:

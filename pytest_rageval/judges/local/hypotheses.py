@@ -7,6 +7,7 @@ from dataclasses import replace
 from pytest_rageval.judges.local import short_answers
 from pytest_rageval.judges.local.evidence import PassageIndex
 from pytest_rageval.text import assertions
+from pytest_rageval.text.claims import yes_or_no
 from pytest_rageval.text.outline import Statement
 from pytest_rageval.text.words import content, is_chinese, split_to_fit, token_count, words
 
@@ -114,7 +115,7 @@ def _by_cell(row: Statement, known: Container[object]) -> list[str]:
     for name, value in rest:
         facts.append(f"{', '.join([*about, name] if name else about)}: {value}")
         # "Yearly" narrows the price after it down.
-        is_kind = len(words(value)) <= 2 and short_answers.yes_or_no(value) is None
+        is_kind = len(words(value)) <= 2 and yes_or_no(value) is None
         if len(facts) == 1 and is_kind and not assertions.has_figure(value):
             about.append(value)
     return [

@@ -9,6 +9,7 @@ from pytest_rageval.judges.local.signals import chance
 from pytest_rageval.judges.models import load_cross_encoder, load_embedder
 from pytest_rageval.model import Question, Verdict
 from pytest_rageval.text.answer import parse_answer
+from pytest_rageval.text.claims import yes_or_no
 from pytest_rageval.text.words import split_to_fit
 
 _QUERY_TOKENS = 80
@@ -35,10 +36,7 @@ def answer_relevancy(question: Question, settings: LocalJudgeConfig) -> Verdict:
     answer = parse_answer(question.answer).plain or question.answer
     lines = answer.strip().splitlines()
     if all(short_answers.is_fragment(line) or short_answers.is_field(line) for line in lines):
-        if (
-            short_answers.asks_amount(question.query)
-            and short_answers.yes_or_no(lines[0]) is not None
-        ):
+        if short_answers.asks_amount(question.query) and yes_or_no(lines[0]) is not None:
             return Verdict(0.0, reason="the question asks for an amount")
         if len(lines) == 1 or all(map(short_answers.is_field, lines)):
             return Verdict(1.0, reason="too short to have a topic of its own")

@@ -1,12 +1,15 @@
 """Send each question to the function for its metric."""
 
 from pytest_rageval.config.local_judge import LocalJudgeConfig
+from pytest_rageval.judges.base import SupportQuestion
 from pytest_rageval.judges.local import claim_metrics, relevance
 from pytest_rageval.judges.local.entailment import Read
 from pytest_rageval.model import Question, Verdict
 
 
 def score(question: Question, settings: LocalJudgeConfig, read: Read) -> Verdict:
+    if isinstance(question, SupportQuestion):
+        return claim_metrics.statement_supported(question, read)
     match question.metric:
         case "faithfulness":
             return claim_metrics.supported(question.answer, question, read)

@@ -2,12 +2,9 @@
 
 import re
 
+from pytest_rageval.text.claims import yes_or_no
 from pytest_rageval.text.words import is_chinese, words
 
-_YES = re.compile(
-    r"(?:yes|yeah|yep|correct|true|是的?|对的?|可以的?|有的?|能|会|需要|允许)\W*", re.I
-)
-_NO = re.compile(r"(?:no|nope|false|否|不[是对行能会用]?的?|不可以|不需要|不允许|没有)\W*", re.I)
 _AUXILIARY = r"(?:is|are|was|were|am|do|does|did|can|could|may|must|should|will|would|has|have|had)"
 _HAS_VERB = re.compile(rf"\b{_AUXILIARY}(?:n['’]t|not)?\b|[是了]", re.I)
 _INVERTED = re.compile(
@@ -32,10 +29,6 @@ def is_fragment(claim: str) -> bool:
     length = len(words(claim)) / (1.6 if is_chinese(claim) else 1)
     limit = _MAX_PHRASE_WORDS if claim.endswith((".", "。", "!", "！")) else _MAX_UNSTOPPED_WORDS
     return yes_or_no(claim) is not None or (length <= limit and not _HAS_VERB.search(claim))
-
-
-def yes_or_no(claim: str) -> bool | None:
-    return True if _YES.fullmatch(claim) else False if _NO.fullmatch(claim) else None
 
 
 def opens_with(claim: str) -> bool | None:

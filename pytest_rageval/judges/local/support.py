@@ -17,7 +17,7 @@ from pytest_rageval.judges.local.signals import (
     sentence_signals,
 )
 from pytest_rageval.model import Claim
-from pytest_rageval.text.claims import claims_in, quoted
+from pytest_rageval.text.claims import claims_in, quoted, without_bare_replies, yes_or_no
 from pytest_rageval.text.language import main_language
 from pytest_rageval.text.outline import Statement
 from pytest_rageval.text.quantities import unmatched_numbers
@@ -68,13 +68,16 @@ def score(checked: Sequence[CheckedClaim]) -> float:
 
 
 def check_claims(text: str, question: str, sources: PassageIndex, read: Read) -> list[CheckedClaim]:
-    claims = claims_in(text)
-    # In "No. Parking is for visitors.", the sentence says what the "No." means.
-    claims = [c for c in claims if c.context or short_answers.yes_or_no(c.text) is None] or claims
+    return check_statements(without_bare_replies(claims_in(text)), question, sources, read)
+
+
+def check_statements(
+    claims: list[Statement], question: str, sources: PassageIndex, read: Read, direct: bool = True
+) -> list[CheckedClaim]:
+    """`direct` says that the first of them opens the answer."""
     question = split_to_fit(question, hypotheses.CLAIM_TOKENS)[-1]
     checker = _Checker(question, sources, read, main_language(" ".join(c.text for c in claims)))
     checked = []
-    direct = True
     claims = [part for claim in claims for part in hypotheses.clauses(claim, sources)]
     for claim in claims:
         # Bare values that open an answer are read with the question. Among other lines, though,
@@ -95,7 +98,7 @@ class _Checker:
     def claim(self, claim: Statement, direct: bool) -> CheckedClaim:
         if not self.sources.sentences:
             return CheckedClaim(0.0)
-        if not claim.context and (said_yes := short_answers.yes_or_no(claim.text)) is not None:
+        if not claim.context and (said_yes := yes_or_no(claim.text)) is not None:
             return self._yes_or_no(said_yes)
         whole = (
             claim.text

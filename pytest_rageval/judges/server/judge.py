@@ -14,6 +14,7 @@ from pytest_rageval.errors import JudgeError, require_extra
 from pytest_rageval.judges.base import Deliver, Identity, add_note
 from pytest_rageval.judges.cache import Cache
 from pytest_rageval.judges.models import model_revision
+from pytest_rageval.judges.server.batches import batched, part_of
 from pytest_rageval.judges.server.calls import Call
 from pytest_rageval.judges.server.chat import Chat
 from pytest_rageval.judges.server.dialect import Dialect
@@ -36,6 +37,8 @@ SAMPLING = {"temperature": 0, "top_p": 1, "seed": 0}
 # Chat calls for one question; context_precision makes one for each context.
 _CALLS = {
     "faithfulness": 2,
+    "citations": 1,
+    "citation_support": 1,
     "context_recall": 1,
     "context_precision": 1,
     "context_relevance": 2,
@@ -110,15 +113,22 @@ class ServerJudge:
     def calls_needed(self, questions: Sequence[Question]) -> int:
         return sum(
             len(q.contexts) if q.metric == "context_precision" else _CALLS[q.metric]
-            for q in questions
+            for q, _ in batched(questions)
         )
 
     def judge(self, questions: Sequence[Question], deliver: Deliver[Verdict]) -> None:
         require_extra("ragas", "ragas", f"The judge {self._record.name!r}")
         from pytest_rageval.judges.server.scoring import score
 
+        batches = batched(questions)
+
+        def deliver_each(index: int, outcome: Verdict | JudgeError) -> None:
+            question, members = batches[index]
+            for place, member in enumerate(members):
+                deliver(member, part_of(question, outcome, place))
+
         with self._turn:
-            run_async(self._work(questions, _prompt_start, score, deliver))
+            run_async(self._work([q for q, _ in batches], _prompt_start, score, deliver_each))
 
     def complete(self, calls: Sequence[Call[T]], deliver: Deliver[T]) -> None:
         async def ask(call: Call[T], chat: Chat, _: Embedder, rank: int) -> T:
@@ -174,7 +184,7 @@ class ServerJudge:
 
 def _prompt_start(question: Question) -> tuple[Any, ...]:
     """Return a sort key that puts prompts which begin alike together, for the prefix cache."""
-    if question.metric == "faithfulness":  # the one prompt in which the contexts come first
+    if question.metric in ("faithfulness", "citation_support"):  # the contexts come first
         return question.metric, question.contexts
     return question.metric, question.history, question.query, question.contexts, question.prompt
 

@@ -13,8 +13,14 @@ from ragas._analytics import do_not_track
 from ragas.embeddings.base import BaseRagasEmbedding
 from ragas.llms.base import InstructorBaseRagasLLM
 from ragas.metrics import DiscreteMetric, collections
+from ragas.metrics.collections.faithfulness.util import (
+    NLIStatementInput,
+    NLIStatementOutput,
+    NLIStatementPrompt,
+)
 
 from pytest_rageval.errors import InputError, JudgeError
+from pytest_rageval.judges.server.batches import Batch
 from pytest_rageval.judges.server.chat import Chat
 from pytest_rageval.judges.server.embeddings import Embedder
 from pytest_rageval.judges.server.rules import ragas_call
@@ -117,6 +123,14 @@ async def _faithfulness(question: Question, model: RagasModel) -> Verdict:
     return Verdict(result.value if claims else None, claims)
 
 
+async def _citation_support(question: Question, model: RagasModel) -> Verdict:
+    """Make the second of faithfulness's calls, with the answer's own statements."""
+    assert isinstance(question, Batch)
+    given = NLIStatementInput(context="\n".join(question.contexts), statements=question.statements)
+    reply = await model.agenerate(NLIStatementPrompt().to_string(given), NLIStatementOutput)
+    return Verdict(None, [Claim(i.statement, bool(i.verdict), i.reason) for i in reply.statements])
+
+
 async def _context_recall(question: Question, model: RagasModel) -> Verdict:
     result = await _against_reference(collections.ContextRecall(llm=model), question)
     items = model.replies[0].classifications
@@ -213,6 +227,7 @@ async def _choose(prompt: str, labels: tuple[str, ...], model: RagasModel) -> An
 
 _SCORERS: dict[str, Callable[[Question, RagasModel], Awaitable[Verdict]]] = {
     "faithfulness": _faithfulness,
+    "citation_support": _citation_support,
     "context_recall": _context_recall,
     "context_precision": _context_precision,
     "context_relevance": _context_relevance,
