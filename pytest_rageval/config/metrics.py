@@ -28,7 +28,7 @@ LabelScores = Annotated[
 
 class MetricConfig(Section):
     python: str | None = None
-    """A function of a case and a response, as `module:name`, that returns 0 to 1."""
+    """A function of a case and a response, as `module:name`, that returns a score."""
     version: str = "1"
     """Change it when the function's scores change meaning."""
     prompt: str | None = None
@@ -36,6 +36,12 @@ class MetricConfig(Section):
     labels: LabelScores | None = None
     """The replies that the judge may give: a list, best first, or a map from label to score."""
     higher_is_better: bool = True
+    bounded: bool = True
+    """False lets the function return any number, and not only 0 to 1."""
+    timeout: float = Field(default=60, gt=0)
+    """How many seconds one call to an async function may take."""
+    concurrency: int = Field(default=4, ge=1, le=256)
+    """How many calls to an async function are awaited at once."""
 
     @model_validator(mode="after")
     def _function_or_prompt(self) -> Self:
@@ -43,6 +49,8 @@ class MetricConfig(Section):
             raise ValueError("give either `python` or `prompt`")
         if (self.prompt is None) != (self.labels is None):
             raise ValueError("`prompt` and `labels` go together")
+        if self.prompt and (keys := self.model_fields_set & {"bounded", "timeout", "concurrency"}):
+            raise ValueError(f"`{min(keys)}` is for a `python` function, not a prompt; remove it")
         used = PLACEHOLDER.findall(self.prompt or "")
         for name in used:
             if name not in PLACEHOLDERS:

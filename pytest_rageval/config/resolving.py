@@ -99,7 +99,15 @@ def _own_metric(name: str, settings: MetricConfig, source: Source) -> Metric:
         return prompt_metric(name, settings.prompt, settings.labels, higher_is_better=better)
     place = source.place(("metrics", name, "python"))
     load = partial(import_callable, settings.python or "", source.root, place, f"metrics.{name}")
-    return function_metric(name, cache(load), settings.version, higher_is_better=better)
+    return function_metric(
+        name,
+        cache(load),
+        settings.version,
+        higher_is_better=better,
+        bounded=settings.bounded,
+        timeout=settings.timeout,
+        concurrency=settings.concurrency,
+    )
 
 
 def _contradictions(
@@ -116,6 +124,8 @@ def _contradictions(
         limit = getattr(rules, field)
         if metric.bounded and limit is not None and not 0 <= limit <= 1:
             fix = f"Write {limit / 100:g} for {limit:g}%." if 1 < limit <= 100 else "Change it."
+            if metric.is_own and not metric.judged:
+                fix += " If it has no such bounds, give the metric `bounded: false`."
             yield problem(field, f"{metric.name} lies between 0 and 1, and {limit:g} doesn't", fix)
     if rules.min is not None and rules.max is not None and rules.min > rules.max:
         yield problem("min", "is above `max`, so nothing could pass", "Swap them.")
@@ -123,7 +133,10 @@ def _contradictions(
     if rules.max_increase is not None and not is_amount:
         why = "lies between 0 and 1" if metric.bounded else "is better when it is higher"
         message = f"is for costs such as tokens or latency, and {metric.name} {why}"
-        yield problem("max_increase", message, "Use `max_drop` to limit a loss.")
+        fix = "Use `max_drop` to limit a loss."
+        if metric.is_own and not metric.judged:
+            fix += " For a cost, give the metric `bounded: false` and `higher_is_better: false`."
+        yield problem("max_increase", message, fix)
     if rules.confidence is not None and not rules.limits_the_change:
         fix = "Add `max_drop` or `max_increase`." if is_amount else "Add `max_drop`."
         yield problem("confidence", "does nothing without `max_drop`", fix)

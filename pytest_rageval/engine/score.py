@@ -8,7 +8,16 @@ from pytest_rageval.errors import JudgeError
 from pytest_rageval.files.memory import collector_paused
 from pytest_rageval.gate.base import Gate
 from pytest_rageval.gate.statistics import summarize
-from pytest_rageval.metrics.base import Attempt, Metric, Pending, Unscorable, pairing_key, refuses
+from pytest_rageval.metrics.base import (
+    Attempt,
+    Metric,
+    Pending,
+    Unscorable,
+    as_played,
+    pairing_key,
+    refuses,
+)
+from pytest_rageval.metrics.custom import Awaited
 from pytest_rageval.model import Question, Result, Score, Verdict
 
 if TYPE_CHECKING:
@@ -32,7 +41,7 @@ def score_each(work: Work, judge: "JudgeSession | None" = None) -> None:
 
     What can't be scored, as when the judge is down, gets a score that holds the error.
     """
-    waiting = _score_without_judge(work)
+    waiting = _after_awaiting(_score_without_judge(work))
     questions = [p.question for *_, parts in waiting for p in parts if isinstance(p, Pending)]
     verdicts = iter(_ask(judge, questions) if questions else ())
     for result, metric, key, parts in waiting:
@@ -51,7 +60,9 @@ def needed_by(
 def score_or_question(metric: Metric, result: Result) -> Score | Pending | None:
     """How a result would be scored, short of asking the judge. None if it would not be."""
     key, attempts = pairing_key(metric, result.case), _attempts(result)
-    return _score(metric, attempts[0], key) if key and attempts else None
+    if not (key and attempts) or (part := _score(metric, attempts[0], key)) is None:
+        return None
+    return next((parts[0] for *_, parts in _after_awaiting([(result, metric, key, [part])])), None)
 
 
 @collector_paused()
@@ -70,24 +81,40 @@ def _score_without_judge(work: Work) -> list[_Waiting]:
                 result.scores[name] = Score(metric.worst, key)
                 continue
             parts = [part for a in attempts if (part := _score(metric, a, key)) is not None]
-            if len(parts) == 1 and isinstance(parts[0], Score):
+            if len(parts) == 1 and type(parts[0]) is Score:
                 result.scores[name] = parts[0]
             elif parts:
                 waiting.append((result, metric, key, parts))
     return waiting
 
 
+def _after_awaiting(waiting: list[_Waiting]) -> list[_Waiting]:
+    """Put the scores of users' async functions in their places, and drop those that don't apply."""
+    calls: dict[str, list[Awaited]] = {}
+    for part in (part for *_, parts in waiting for part in parts if isinstance(part, Awaited)):
+        calls.setdefault(part.metric, []).append(part)
+    if not calls:
+        return waiting
+    from pytest_rageval.engine.awaiting import await_scores  # asyncio is slow to import
+
+    scores = {name: iter(await_scores(each)) for name, each in calls.items()}
+    for *_, parts in waiting:
+        found = [next(scores[p.metric]) if isinstance(p, Awaited) else p for p in parts]
+        parts[:] = [part for part in found if part is not None]
+    return [each for each in waiting if each[-1]]
+
+
 def _attempts(result: Result) -> list[Attempt]:
     if result.response is None:
         return []
     case = result.case
-    first = Attempt(case, result.response, result.refused, {})
-    return [first, *[Attempt(case, again, refuses(case, again), {}) for again in result.repeats]]
+    first = Attempt(as_played(case, result.response), result.response, result.refused, {})
+    return [first, *[Attempt(as_played(case, r), r, refuses(case, r), {}) for r in result.repeats]]
 
 
 def _score(metric: Metric, attempt: Attempt, key: str) -> Score | Pending | None:
-    # Latency needs an answer to have been generated, but doesn't read it.
-    if attempt.response.answer_unknown and metric.needs_answer and metric.percentile is None:
+    # A cost needs an answer to have been generated, but doesn't read it.
+    if attempt.response.answer_unknown and metric.needs_answer and not metric.is_cost:
         return Score(None, key, error=attempt.response.answer_unknown)
     try:
         part = metric.score(attempt)

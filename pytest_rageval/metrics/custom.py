@@ -1,8 +1,11 @@
 """Users' own metrics: a Python function, or a prompt with its allowed labels."""
 
-import math
+import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
 from typing import Any, NoReturn, cast
 
 from pytest_rageval.files.jsondata import fingerprint
@@ -36,10 +39,31 @@ _READ_BY_FUNCTIONS = (
     *("forbidden_evidence_ids", "filters", "should_refuse", "required_facts", "must_not_contain"),
     *("expected_fields", "rubric", "history", "inputs", "user_rights"),
 )
+# The statistics square the scores, which would overflow not far above this.
+_LARGEST = 1e100
+_WHAT_TO_RETURN = 'return a number, a (number, reason) pair or {"value": ..., "reason": ...}'
+
+
+@dataclass(kw_only=True)
+class Awaited(Score):
+    """Stands for the score of an async function, until the engine has awaited it."""
+
+    metric: str
+    # It may raise Unscorable, and gives None where the metric doesn't apply.
+    start: Callable[[], Awaitable[Score | None]]
+    timeout: float
+    concurrency: int
 
 
 def function_metric(
-    name: str, load: Callable[[], Callable[..., Any]], version: str, *, higher_is_better: bool
+    name: str,
+    load: Callable[[], Callable[..., Any]],
+    version: str,
+    *,
+    higher_is_better: bool,
+    bounded: bool,
+    timeout: float,
+    concurrency: int,
 ) -> Metric:
     """Make a metric of a user's function of a case and a response. `load` imports it."""
 
@@ -52,24 +76,22 @@ def function_metric(
         # It may be looking for a leaked key, and must not pass because we hid that.
         if attempt.original.secrets_hidden_in:
             raise Unscorable(SECRET_IS_GONE)
-        unknown = attempt.response.contexts_unknown
-        try:
+
+        def call() -> Any:
             # Copies, so that sorting the passages or the like can't change another metric's score.
-            value = function(copied(attempt.case), _without_unknown(copied(attempt.original)))
-            number = None if value is None else float(value)
-        except _NotRecorded:
-            raise Unscorable(unknown) from None
-        except Exception as error:
-            if unknown and isinstance(error, AttributeError) and error.name == "text":
-                raise Unscorable(unknown) from None
-            message = hide_in_error(f"{name} raised {type(error).__name__}: {error}")
-            raise Unscorable(message) from None
-        if number is None:
-            return Score(None, unanswered=True) if attempt.unanswered else None
-        if math.isnan(number) or not 0 <= number <= 1:
-            returned = hide_in_error(f"{name} returned {value!r}")
-            raise Unscorable(f"{returned}; return a number from 0 to 1, or a bool")
-        return Score(number, unanswered=attempt.unanswered)
+            return function(copied(attempt.case), _without_unknown(copied(attempt.original)))
+
+        async def when_ready(begun: Awaitable[Any] | None) -> Score | None:
+            with _faults_explained(name, attempt):
+                return _score_of(await (call() if begun is None else begun), name, attempt, bounded)
+
+        begun = None
+        if not inspect.iscoroutinefunction(function):
+            with _faults_explained(name, attempt):
+                if not inspect.isawaitable(begun := call()):
+                    return _score_of(begun, name, attempt, bounded)
+        start = partial(when_ready, begun)
+        return Awaited(None, metric=name, start=start, timeout=timeout, concurrency=concurrency)
 
     return Metric(
         name,
@@ -79,9 +101,58 @@ def function_metric(
         needs_answer=True,
         watches_unanswered=True,
         higher_is_better=higher_is_better,
+        bounded=bounded,
         is_own=True,
         version=version,
     )
+
+
+@contextmanager
+def _faults_explained(name: str, attempt: Attempt) -> Iterator[None]:
+    """Turn whatever a user's function raises into Unscorable."""
+    unknown = attempt.response.contexts_unknown
+    try:
+        yield
+    except Unscorable as reason:
+        raise Unscorable(hide_in_error(str(reason))) from None
+    except _NotRecorded:
+        raise Unscorable(unknown) from None
+    except Exception as error:
+        if unknown and isinstance(error, AttributeError) and error.name == "text":
+            raise Unscorable(unknown) from None
+        raise Unscorable(hide_in_error(f"{name} raised {type(error).__name__}: {error}")) from None
+
+
+def _score_of(returned: Any, name: str, attempt: Attempt, bounded: bool) -> Score | None:
+    value, reason = _value_and_reason(returned, name)
+    note = "" if reason is None else hide_in_error(str(reason))
+    if value is None:
+        return Score(None, unanswered=True, note=note) if attempt.unanswered else None
+    try:
+        number = float(value)
+    except (TypeError, ValueError, OverflowError):
+        raise Unscorable(f"{name} returned {returned!r}; {_WHAT_TO_RETURN}") from None
+    is_usable = abs(number) < _LARGEST  # which NaN is not
+    if bounded and not 0 <= number <= 1:
+        fix = ", or give the metric `bounded: false`" if is_usable else ""
+        raise Unscorable(f"{name} returned {value!r}; return a number from 0 to 1, or a bool{fix}")
+    if not is_usable:
+        raise Unscorable(f"{name} returned {value!r}; return a finite number, below {_LARGEST:g}")
+    return Score(number, unanswered=attempt.unanswered, note=note)
+
+
+def _value_and_reason(returned: Any, name: str) -> tuple[Any, Any]:
+    if isinstance(returned, Score):
+        if returned.error:
+            raise Unscorable(f"{name}: {returned.error}")
+        return returned.value, returned.note or None
+    is_pair = isinstance(returned, tuple | list) and len(returned) == 2
+    # Two numbers are more likely a precision and a recall than a value and its reason.
+    if is_pair and not isinstance(returned[1], int | float):
+        return returned[0], returned[1]
+    if isinstance(returned, Mapping) and len(keys := returned.keys() & {"value", "score"}) == 1:
+        return returned[keys.pop()], returned.get("reason")
+    return returned, None
 
 
 class _NotRecorded(BaseException):
