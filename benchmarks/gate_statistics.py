@@ -3,7 +3,8 @@
     python benchmarks/gate_statistics.py
 
 Each trial draws a baseline and a run whose true difference is known, and reads the interval and
-the paired test from the comparison that the gate itself uses.
+the paired test from the comparison that the gate itself uses. The last tables are of
+conversations, beside what treating each turn as independent would give.
 """
 
 import argparse
@@ -93,6 +94,121 @@ WORSE = [
 ]
 
 
+# The number of turns in each conversation. 1 is a lone case.
+SHAPES = {
+    "5 of 4 turns": [4] * 5,
+    "20 of 5": [5] * 20,
+    "100 of 3": [3] * 100,
+    "40 of 1 to 10": list(range(1, 11)) * 4,
+    "one of 30, 20 lone": [30] + [1] * 20,
+    "one of 20, 200 lone": [20] + [1] * 200,
+    "3 of 15, 60 lone": [15] * 3 + [1] * 60,
+    "5 of 10, 100 lone": [10] * 5 + [1] * 100,
+}
+
+
+def shared(rng, sizes, alike=1.0):
+    """Draw for each turn. A share `alike` of the turns take their conversation's common draw."""
+    count = sum(sizes)
+    return np.where(
+        rng.random(count) < alike, rng.random(len(sizes)).repeat(sizes), rng.random(count)
+    )
+
+
+def breaking(chance, alike=1.0):
+    """Every turn scores 1, until it breaks."""
+    return lambda rng, sizes: (np.ones(sum(sizes)), 1.0 * (shared(rng, sizes, alike) >= chance))
+
+
+def derailing(rng, sizes):
+    """In each run, a fifth of the conversations go wrong at some turn and never recover."""
+    turn = np.concatenate([np.arange(size) / size for size in sizes])
+    return [1.0 * ((shared(rng, sizes) >= 0.2) | (turn < shared(rng, sizes))) for _ in range(2)]
+
+
+def drifting(drop):
+    """Continuous scores. Half of a turn's luck is its conversation's."""
+
+    def draw(rng, sizes):
+        before, after = ((shared(rng, sizes) + rng.random(sum(sizes))) / 4 for _ in range(2))
+        return 0.5 + before, 0.5 + after - drop
+
+    return draw
+
+
+def skewed(factor):
+    """Log-normal amounts, most of whose spread is the conversation's."""
+
+    def draw(rng, sizes):
+        before, after = (
+            np.exp(rng.normal(0, 0.45, len(sizes)).repeat(sizes) + rng.normal(0, 0.2, sum(sizes)))
+            for _ in range(2)
+        )
+        return before, factor * after
+
+    return draw
+
+
+_SIGMA = np.hypot(0.45, 0.2)
+TURN_COVERAGE = [
+    *(Scenario(f"0/1, {p:.0%} break whole", breaking(p), -p) for p in (0.02, 0.1, 0.3, 0.5)),
+    Scenario("0/1, 10% break, half alike", breaking(0.1, 0.5), -0.1),
+    Scenario("0/1, 10% break independently", breaking(0.1, 0), -0.1),
+    Scenario("0/1, derailing", derailing),
+    Scenario("continuous, drop 0.05", drifting(0.05), -0.05),
+    Scenario("tokens, 20% more", skewed(1.2), 0.2 * np.exp(_SIGMA**2 / 2), "tokens"),
+    Scenario("latency_p50, 20% slower", skewed(1.2), 0.2, "latency_p50"),
+    Scenario("latency_p90, 20% slower", skewed(1.2), 0.2 * np.exp(1.2816 * _SIGMA), "latency_p90"),
+]
+TURN_UNCHANGED = [
+    Scenario("0/1, derailing", derailing),
+    Scenario("continuous", drifting(0)),
+    Scenario("tokens", skewed(1), metric="tokens"),
+]
+TURN_WORSE = [
+    Scenario("0/1, 30% break whole", breaking(0.3)),
+    Scenario("continuous, drop 0.05", drifting(0.05)),
+]
+
+
+def of_turns(scenario: Scenario, shape: str, trials: int, *, grouped: bool) -> Iterator[Comparison]:
+    rng, sizes = np.random.default_rng(list(f"{shape} {scenario.name}".encode())), SHAPES[shape]
+    units = [f"u{unit}" for unit, size in enumerate(sizes) for _ in range(size)]
+    ids, metric = [f"c{n}" for n in range(len(units))], find_metric(scenario.metric)
+    conversations = dict(zip(ids, units, strict=True)) if grouped else {}
+    for _ in range(trials):
+        pairs = list(map(Pair, ids, *(values.tolist() for values in scenario.draw(rng, sizes))))
+        yield Comparison(metric, "", pairs, conversations=conversations)
+
+
+def turn_coverage(scenario: Scenario, shape: str, trials: int, *, grouped=True) -> float | None:
+    """None where there are too few conversations for the percentile to have an interval."""
+    intervals = [paired.interval for paired in of_turns(scenario, shape, trials, grouped=grouped)]
+    if None in intervals:
+        return None
+    return sum(low <= scenario.change <= high for low, high in intervals) / trials
+
+
+def turn_alarms(scenario: Scenario, shape: str, trials: int, *, grouped=True) -> float:
+    tests = [paired.p_worse for paired in of_turns(scenario, shape, trials, grouped=grouped)]
+    return sum(p <= 1 - CONFIDENCE for p in tests) / trials
+
+
+def print_turn_table(title: str, figure: Callable, scenarios: list[Scenario], trials: int) -> list:
+    print(f"\n| {title} (with turns as independent) | {' | '.join(SHAPES)} |")
+    print("|---" * (len(SHAPES) + 1) + "|")
+    figures = []
+    for scenario in scenarios:
+        row = [
+            [figure(scenario, shape, trials, grouped=grouped) for grouped in (True, False)]
+            for shape in SHAPES
+        ]
+        cells = ("{} ({})".format(*("-" if x is None else f"{x:.1%}" for x in two)) for two in row)
+        print(f"| {scenario.name} | {' | '.join(cells)} |", flush=True)
+        figures += [ours for ours, _ in row if ours is not None]
+    return figures
+
+
 def comparisons(scenario: Scenario, count: int, trials: int) -> Iterator[Comparison]:
     rng, metric = (
         np.random.default_rng([count, *scenario.name.encode()]),
@@ -131,12 +247,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--trials", type=int, default=4000, help="a quarter as many for the power")
     parser.add_argument("--cases", type=int, nargs="+", default=SIZES)
+    parser.add_argument("--only", choices=["cases", "conversations"])
     options = parser.parse_args()
     sizes, trials = options.cases, options.trials
-    covered = min(print_table("Coverage", coverage, COVERAGE, sizes, trials))
-    alarmed = max(print_table("False alarms", alarms, UNCHANGED, sizes, trials))
-    print_table("Power", alarms, WORSE, sizes, trials // 4)
-    print(f"\nLowest coverage {covered:.1%}; most false alarms {alarmed:.1%}")
+    if options.only != "conversations":
+        covered = min(print_table("Coverage", coverage, COVERAGE, sizes, trials))
+        alarmed = max(print_table("False alarms", alarms, UNCHANGED, sizes, trials))
+        print_table("Power", alarms, WORSE, sizes, trials // 4)
+        print(f"\nLowest coverage {covered:.1%}; most false alarms {alarmed:.1%}")
+    if options.only != "cases":
+        covered = min(print_turn_table("Coverage", turn_coverage, TURN_COVERAGE, trials))
+        alarmed = max(print_turn_table("False alarms", turn_alarms, TURN_UNCHANGED, trials))
+        print_turn_table("Power", turn_alarms, TURN_WORSE, trials // 4)
+        print(f"\nConversations: lowest coverage {covered:.1%}; most false alarms {alarmed:.1%}")
     chance = 2 * (CONFIDENCE * (1 - CONFIDENCE) / trials) ** 0.5
     print(f"With {trials:,} trials, either is within about {chance:.1%} of its true value")
 

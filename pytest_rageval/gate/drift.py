@@ -24,7 +24,7 @@ def since_best(
     for case_id, before, after in paired.pairs:
         best = baseline.entries[case_id]["scores"][slot].get("best", {})
         pairs.append(Pair(case_id, best.get(gate.rules.tag or "", before), after))
-    return comparison_of(gate, paired.against, pairs)
+    return replace(comparison_of(gate, paired.against, pairs), conversations=paired.conversations)
 
 
 def with_best(

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_rageval.gate.base import Gate
-from pytest_rageval.gate.statistics import EPSILON, SEED
+from pytest_rageval.gate.statistics import EPSILON, SEED, Units, units_of
 from pytest_rageval.model import Result
 
 # A limit that noise alone breaks more often than this gets a proposal from the audit.
@@ -39,6 +39,9 @@ class Noise:
     # For each pair: how much worse the gate's value came out, and how much worse each case did.
     drops: Values
     losses: Values
+    # For each pair: the size of the first run's value, of which `max_increase` is a share.
+    levels: Values
+    units: Units = None
 
     @property
     def deviation(self) -> float:
@@ -54,10 +57,15 @@ class Noise:
         rules = self.gate.rules
         limits = [limit for limit in (rules.max_drop, rules.max_drift) if limit is not None]
         past = self.drops > min(limits, default=math.inf) + EPSILON
+        if rules.max_increase is not None:
+            past |= self.drops > rules.max_increase * self.levels + EPSILON
         if rules.confidence is not None and rules.on_inconclusive == "pass":
             # The normal limit of the gate's paired test.
-            spread = np.sqrt((self.losses**2).sum(axis=1))
-            past &= self.losses.sum(axis=1) > NormalDist().inv_cdf(rules.confidence) * spread
+            losses = self.losses
+            if self.units:
+                losses = np.column_stack([losses[:, unit].sum(axis=1) for unit in self.units])
+            spread = np.sqrt((losses**2).sum(axis=1))
+            past &= losses.sum(axis=1) > NormalDist().inv_cdf(rules.confidence) * spread
         return past
 
     @property
@@ -72,6 +80,10 @@ class Noise:
     def quiet_drop(self) -> float:
         """A `max_drop` that noise seldom breaks."""
         return _limit_above(self.drops)
+
+    def quiet_increase(self) -> float | None:
+        """A `max_increase` that noise seldom breaks. None if the value may be 0."""
+        return _limit_above(self.drops / self.levels) if self.levels.min() > EPSILON else None
 
     def quiet_regressions(self, widest: float = _WIDEST_TOLERANCE) -> dict[str, Any]:
         """The `case_tolerance`, or else the `max_regressions`, that noise seldom breaks."""
@@ -106,18 +118,22 @@ def measure_noise(
     are a sample, `size` is the number of cases that they stand for.
     """
     metric = gate.metric
-    scores = (r.scores.get(metric.name) for r in results if gate.covers(r.case))
-    samples = [s.samples or (s.value,) for s in scores if s and s.value is not None]
+    scores = ((r.case, r.scores.get(metric.name)) for r in results if gate.covers(r.case))
+    scored = [(case, s.samples or (s.value,)) for case, s in scores if s and s.value is not None]
+    samples = [values for _, values in scored]
     if not (repeated := sum(len(values) > 1 for values in samples)):
         return None
     varying = sum(max(values) - min(values) > EPSILON for values in samples)
-    samples = [samples[index % len(samples)] for index in range(max(size, len(samples)))]
+    # Each copy of a conversation in the sample stands for another conversation.
+    copies = [divmod(index, len(scored)) for index in range(max(size, len(scored)))]
+    samples, names = [samples[at] for _, at in copies], [case.conversation for case, _ in scored]
+    units = units_of(names[at] and f"{copy} {names[at]}" for copy, at in copies)
     rng = np.random.default_rng(SEED)
-    before, after = (_simulated_runs(samples, repeats, rng) for _ in range(2))
-    sign = 1 if metric.higher_is_better else -1
-    drops = _gate_values(before, metric.percentile) - _gate_values(after, metric.percentile)
+    before, after = (_simulated_runs(samples, units, repeats, rng) for _ in range(2))
+    sign, levels = 1 if metric.higher_is_better else -1, _gate_values(before, metric.percentile)
+    drops = levels - _gate_values(after, metric.percentile)
     losses = np.minimum(sign * (before - after), 1 if metric.bounded else np.inf)
-    return Noise(gate, repeated, varying, sign * drops, losses)
+    return Noise(gate, repeated, varying, sign * drops, losses, np.abs(levels), units)
 
 
 def remedy(sizes: Sequence[tuple[Gate, int]], results: Sequence[Result], repeats: int) -> Remedy:
@@ -153,20 +169,28 @@ def remedy(sizes: Sequence[tuple[Gate, int]], results: Sequence[Result], repeats
 
 
 def _simulated_runs(
-    samples: list[tuple[float, ...]], repeats: int | None, rng: np.random.Generator
+    samples: list[tuple[float, ...]], units: Units, repeats: int | None, rng: np.random.Generator
 ) -> Values:
-    """Draw each case's mean from its own repeats. The result has a row for each run."""
+    """Draw each case's mean from its own repeats. The result has a row for each run.
+
+    The turns of a conversation are drawn from the same playing of it.
+    """
     pairs = max(_FEWEST_PAIRS, min(_PAIRS, _VALUES_DRAWN // len(samples)))
     means = np.empty((pairs, len(samples)))
-    for index, values in enumerate(map(np.array, samples)):
-        count, mean = len(values), values.mean()
-        if values.min() == values.max():
-            means[:, index] = mean
-            continue
-        # Drawing from a sample understates the spread by this much.
-        widening = math.sqrt(count / (count - 1))
-        drawn = rng.choice(values, (pairs, repeats or count)).mean(axis=1)
-        means[:, index] = mean + widening * (drawn - mean)
+    for unit in units or ([index] for index in range(len(samples))):
+        # By the number of values, since a turn has none for a repeat that it left unanswered.
+        chosen: dict[int, NDArray[np.int64]] = {}
+        for index in unit:
+            values = np.array(samples[index])
+            count, mean = len(values), values.mean()
+            if values.min() == values.max():
+                means[:, index] = mean
+                continue
+            if count not in chosen:
+                chosen[count] = rng.integers(0, count, (pairs, repeats or count))
+            # Drawing from a sample understates the spread by this much.
+            widening = math.sqrt(count / (count - 1))
+            means[:, index] = mean + widening * (values[chosen[count]].mean(axis=1) - mean)
     return means
 
 

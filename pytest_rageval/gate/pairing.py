@@ -1,6 +1,6 @@
 """Comparing a run's scores with a baseline's, on the same cases."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -15,13 +15,16 @@ from pytest_rageval.gate.baseline import (
 )
 from pytest_rageval.gate.statistics import (
     EPSILON,
+    Units,
     mean_interval,
     percentile_interval,
     sign_flip_p,
     summarize,
+    unit_sums,
+    units_of,
 )
 from pytest_rageval.metrics.base import Metric, differ_in_refusals
-from pytest_rageval.model import Result, Run
+from pytest_rageval.model import Case, Result, Run
 
 
 class Pair(NamedTuple):
@@ -55,6 +58,8 @@ class Comparison:
     # Scored by another version of the metric or the judge, and how many of those went unanswered.
     outdated: list[str] = field(default_factory=list)
     outdated_unanswered: int = 0
+    # By the id of each case that is a turn: its conversation.
+    conversations: dict[str, str] = field(default_factory=dict)
 
     @property
     def unpaired(self) -> list[str]:
@@ -79,22 +84,39 @@ class Comparison:
         return -self.metric.gain(self.before or 0, self.after or 0) if known else 0.0
 
     @cached_property
+    def units(self) -> Units:
+        if not self.conversations:
+            return None
+        return units_of(self.conversations.get(pair.case_id, "") for pair in self.pairs)
+
+    @property
+    def gains(self) -> Sequence[float]:
+        """What each unit gained: a lone case, or all the turns of a conversation together."""
+        gains = [self.metric.gain(pair.before, pair.after) for pair in self.pairs]
+        return unit_sums(gains, self.units)
+
+    @cached_property
     def interval(self) -> tuple[float, float] | None:
         if not self.pairs:
             return None
         if self.metric.percentile is not None:
             _, before, after = zip(*self.pairs, strict=True)
-            return percentile_interval(before, after, self.metric.percentile)
+            return percentile_interval(before, after, self.metric.percentile, self.units)
         changes = [pair.after - pair.before for pair in self.pairs]
-        return mean_interval(changes, bounded=self.metric.bounded, scale=self.before or 0)
+        bounded, scale = self.metric.bounded, self.before or 0
+        return mean_interval(changes, self.units, bounded=bounded, scale=scale)
 
     @cached_property
     def p_worse(self) -> float:
         """How often chance alone would look at least this much worse."""
-        return sign_flip_p([self.metric.gain(pair.before, pair.after) for pair in self.pairs])
+        return sign_flip_p(self.gains)
 
     def _summary(self, values: Sequence[float]) -> float | None:
         return summarize(values, self.metric.percentile) if values else None
+
+
+def conversations_of(cases: Iterable[Case]) -> dict[str, str]:
+    return {case.id: case.conversation for case in cases if case.conversation}
 
 
 def compare(
@@ -201,6 +223,8 @@ def _pair(
     gain = 0.0
     if before is not None and after is not None:
         into.pairs.append(Pair(case_id, before, after))
+        if result.case.conversation:
+            into.conversations[case_id] = result.case.conversation
         gain = into.metric.gain(before, after)
         if share:
             tolerance = max(tolerance, share * abs(before))

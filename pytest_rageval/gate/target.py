@@ -17,7 +17,7 @@ from pytest_rageval.gate.baseline import Baseline, earlier_judges, slot_of, spli
 from pytest_rageval.gate.coverage import ABOUT_RECORDING, UNRECORDED_RULE
 from pytest_rageval.gate.drift import comparison_of, forgets_best
 from pytest_rageval.gate.drops import DROP_RULES, is_too_far
-from pytest_rageval.gate.pairing import Comparison, Pair, has_tag
+from pytest_rageval.gate.pairing import Comparison, Pair, conversations_of, has_tag
 from pytest_rageval.gate.rules import status_of
 from pytest_rageval.gate.standard import Standard
 from pytest_rageval.model import Case, Run
@@ -197,4 +197,5 @@ def understated(gate: Gate, run: Run, ref: Baseline, working: Baseline) -> Compa
         recorded = now["value"] if not now.get("unanswered") else None
         worst = metric.worst if metric.worst is not None else due - metric.gain(0, 9 * abs(due))
         pairs.append(Pair(result.case.id, due, worst if recorded is None else recorded))
-    return comparison_of(gate, ref.name, pairs)
+    conversations = conversations_of(result.case for result in run.results)
+    return replace(comparison_of(gate, ref.name, pairs), conversations=conversations)

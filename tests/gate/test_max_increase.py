@@ -1,9 +1,11 @@
 """`max_increase`: a limit on a cost that is a share of the baseline."""
 
 import json
+import re
 from random import Random
 
 import pytest
+import yaml
 from support.pull_requests import TARGET, open_pull_request
 from support.scenario import accept, baseline_text, cases, traces
 
@@ -155,3 +157,23 @@ def test_a_merge_keeps_the_better_best_state_of_a_metric_that_may_be_a_users(
     assert project.cli("baseline", "merge", "base", "ours", "theirs").status == 0
     merged = json.loads((project.path / "ours").read_text().splitlines()[1])
     assert merged["scores"][name]["best"] == {"": kept}
+
+
+def test_suggest_and_audit_speak_of_a_varying_cost_in_shares(project):
+    project.write(
+        "app.py",
+        "from random import Random\nluck = Random(0)\n\ndef ask(query):\n"
+        "    return {'answer': '15 days', 'usage': {'cost': 0.0004 * luck.uniform(0.5, 1.5)}}",
+    )
+    project.cases(cases(10))
+    project.config(
+        {"metric": "cost", "max_increase": "2%"}, system={"python": "app:ask"}, repeats=5
+    )
+    accept(project)
+
+    proposed = re.search(r"max_increase: (\d+)%, or", project.cli("audit").output)
+    # Ten cases of five calls, each within 50%, differ between runs by about 6%.
+    assert 10 < int(proposed[1]) < 20
+    [gate] = yaml.safe_load(project.cli("suggest").output.partition("\ngates:")[2])
+    assert 0.0005 < gate["max"] < 0.0006
+    assert (gate["max_increase"], gate["confidence"]) == ("2%", 0.99)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from pytest_rageval.gate.base import Gate
 from pytest_rageval.gate.noise import FALSE_ALARMS, Noise
+from pytest_rageval.gate.settings import percent
 from pytest_rageval.gate.statistics import EPSILON
 from pytest_rageval.model import Run
 from pytest_rageval.reports.tables import table
@@ -67,6 +68,13 @@ def noise_lines(noise: list[Noise]) -> Iterator[str]:
 
 def _proposals(found: Noise) -> Iterator[str]:
     rules, drop = found.gate.rules, f"max_drop: {found.quiet_drop():g}"
+    prefers_share = rules.max_increase is not None or found.gate.metric.is_cost
+    if prefers_share and (share := found.quiet_increase()) is not None:
+        increase = f"max_increase: {percent(max(share, rules.max_increase or 0))}"
+        if rules.max_drop is None:
+            drop = increase
+        elif rules.max_increase is not None:
+            drop = f"max_drop: {max(rules.max_drop, found.quiet_drop()):g} with {increase}"
     is_tested = rules.confidence is not None and rules.on_inconclusive == "pass"
     if found.too_far.mean() > FALSE_ALARMS and not is_tested:
         if rules.max_drift is not None:

@@ -1,7 +1,6 @@
 """`rageval suggest`: propose limits that leave the baseline room, and settings for any noise."""
 
 import math
-import statistics
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -15,7 +14,13 @@ from pytest_rageval.files.paths import shown
 from pytest_rageval.files.yamldata import flow_yaml
 from pytest_rageval.gate.base import Gate
 from pytest_rageval.gate.baseline import Baseline, split_slot
-from pytest_rageval.gate.statistics import EPSILON, summarize
+from pytest_rageval.gate.statistics import (
+    EPSILON,
+    standard_error,
+    summarize,
+    typical_size,
+    units_of,
+)
 from pytest_rageval.metrics.base import pairing_key
 from pytest_rageval.model import Place
 from pytest_rageval.reports.tables import table
@@ -28,6 +33,9 @@ LEAST_ROOM = 0.05
 UNBOUNDED_ROOM = 0.25
 # How many standard deviations of the system's own noise a floor must allow.
 NOISE_ROOM = 2.5
+
+# Each score, with its case's conversation.
+Scores = list[tuple[float, str]]
 
 
 @dataclass(frozen=True)
@@ -72,8 +80,11 @@ def suggest(config_path: Path, *, ask: bool) -> None:
 def _reasons(project: Project, found: list[Suggestion], repeats: int | None) -> Iterator[str]:
     pairs = zip(found, project.config.raw["gates"], strict=True)
     new = {key for each, old in pairs for key in each.written if each.written[key] != old.get(key)}
-    if new & {"min", "max", "max_drift"}:
+    only_shares = all(each.gate.rules.max_increase is not None for each in found)
+    if new & {"min", "max", "max_drift"} and not only_shares:
         yield "max_drop lets small losses add up over updates; max_drift and a floor stop that."
+    if "max" in new and any(each.gate.rules.max_increase is not None for each in found):
+        yield "max_increase lets small rises add up over updates; a ceiling stops that."
     if "confidence" in new:
         yield "With confidence, a drop that chance could explain is inconclusive, not failed."
     if "on_inconclusive" in new:
@@ -96,7 +107,7 @@ def _drift(gate: Gate) -> dict[str, float]:
 def _suggest(
     gate: Gate,
     written: dict[str, Any],
-    scores: dict[str, list[float]],
+    scores: dict[str, Scores],
     baseline: Baseline,
     noise: float,
 ) -> Suggestion:
@@ -107,8 +118,8 @@ def _suggest(
     metric, rule = gate.metric, _rule(gate)
     # One gate may run under several judges, and its limit has to hold under each.
     identity = min(scores, key=lambda judge: metric.gain(0, _limit(gate, scores[judge], noise)))
-    values = scores[identity]
-    value, limit = summarize(values, metric.percentile), _limit(gate, values, noise)
+    values = [value for value, _ in scores[identity]]
+    value, limit = summarize(values, metric.percentile), _limit(gate, scores[identity], noise)
     present, note = getattr(gate.rules, rule), ""
     if present is not None and metric.gain(present, value) < -EPSILON:
         note = f"the baseline misses your {rule} {present:g}"
@@ -129,34 +140,38 @@ def _rule(gate: Gate) -> str:
     return "min" if gate.metric.higher_is_better else "max"
 
 
-def _limit(gate: Gate, values: list[float], noise: float) -> float:
+def _limit(gate: Gate, scores: Scores, noise: float) -> float:
     """Set a limit two standard errors from the value, so that new cases seldom break it."""
-    metric = gate.metric
-    value = summarize(values, metric.percentile)
-    spread = statistics.stdev(values) / math.sqrt(len(values)) if len(values) > 1 else 0.0
+    metric, values = gate.metric, [value for value, _ in scores]
+    units = units_of(conversation for _, conversation in scores)
+    value, spread = summarize(values, metric.percentile), standard_error(values, units)
     if metric.bounded:
         # Few cases that all pass show no spread, yet the next one may fail.
-        room, step = max(2 * spread, 1 / len(values), LEAST_ROOM), 0.01
+        room, step = max(2 * spread, typical_size(units) / len(values), LEAST_ROOM), 0.01
     else:
-        room = max(2 * spread, UNBOUNDED_ROOM * value, 0.01)
-        step = 10.0 ** (math.floor(math.log10(value + room)) - 1)
+        # A hundredth is little time, but may be many times the cost of an answer.
+        least = 0.01 if metric.percentile is not None or not value else 0
+        # Past `max_increase`, or the ceiling would fail what that rule allows.
+        share = max(UNBOUNDED_ROOM, gate.rules.max_increase or 0)
+        room = max(2 * spread, share * abs(value), least)
+        step = 10.0 ** (math.floor(math.log10(abs(value) + room)) - 1)
     room = max(room, gate.rules.max_drop or 0, noise)
     if metric.higher_is_better:
         limit = math.floor((value - room) / step + EPSILON) * step
     else:
         limit = math.ceil((value + room) / step - EPSILON) * step
-    return round(limit) if step >= 1 else round(limit, 6)
+    return round(limit) if step >= 1 else round(limit, 12)
 
 
-def _scores_by_judge(gate: Gate, project: Project, baseline: Baseline) -> dict[str, list[float]]:
+def _scores_by_judge(gate: Gate, project: Project, baseline: Baseline) -> dict[str, Scores]:
     """Collect the baseline's scores on those of the gate's cases that have not been edited."""
-    scores: dict[str, list[float]] = defaultdict(list)
+    scores: dict[str, Scores] = defaultdict(list)
     for case in filter(gate.covers, project.cases):
         entry, key = baseline.entries.get(case.id), pairing_key(gate.metric, case)
         for slot, stored in entry["scores"].items() if entry else ():
             name, judge = split_slot(slot)
             if name == gate.metric.name and stored["key"] == key and stored["value"] is not None:
-                scores[judge].append(stored["value"])
+                scores[judge].append((stored["value"], case.conversation))
     if not (gate.metric.judged and gate.rules.judge):
         return scores
     # The baseline knows a judge by its kind and real model, and the config may give an alias.
