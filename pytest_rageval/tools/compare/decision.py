@@ -4,12 +4,14 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from pytest_rageval.gate.pairing import Comparison, Pair
+from pytest_rageval.gate.base import gate_id
+from pytest_rageval.gate.pairing import Comparison, Pair, conversations_of
 from pytest_rageval.gate.rules import UNANSWERED_SLACK
 from pytest_rageval.gate.statistics import EPSILON, summarize
-from pytest_rageval.model import Result
-from pytest_rageval.tools.compare.run import HOLDOUT, LATENCY, VariantRuns
+from pytest_rageval.model import Result, unit_of
+from pytest_rageval.tools.compare.run import LATENCY, VariantRuns, held_out_units
 from pytest_rageval.tools.compare.significance import ALPHA, changes_needed, holm, two_sided_p
+from pytest_rageval.tools.compare.spending import Frontier, Spending, frontier_of, spending_of
 from pytest_rageval.tools.compare.tables import ScoreTable, score_table, unanswered_share
 
 BETTER, WORSE, SAME = "better", "worse", "no measurable difference"
@@ -33,7 +35,8 @@ class Difference:
 
     @property
     def changed(self) -> int:
-        return len(self.paired.won) + len(self.paired.lost)
+        """How many lone cases and conversations changed, which is all that the test can use."""
+        return sum(abs(gain) > EPSILON for gain in self.paired.gains)
 
     @property
     def result(self) -> str:
@@ -59,6 +62,10 @@ class Decision:
     holdout: Difference | None = None
     # The tags within which a variant differs from the first, on the deciding metric.
     tags: list[tuple[str, Difference]] = field(default_factory=list)
+    spending: list[Spending] = field(default_factory=list)
+    # Like `differences`, by the name of the metric, where both variants have its figure.
+    spending_differences: dict[str, dict[str, Difference]] = field(default_factory=dict)
+    frontier: Frontier | None = None
 
     @property
     def variants(self) -> list[str]:
@@ -71,6 +78,20 @@ class Decision:
     @property
     def deciding(self) -> ScoreTable:
         return self.tables[0]
+
+    @property
+    def shown(self) -> list[tuple[ScoreTable, dict[str, Difference]]]:
+        """The criteria and then the spending, each once and with its differences."""
+        by_name = {each.table.criterion.id: each.table for each in self.spending}
+        shown = []
+        for scores in self.tables:
+            name = gate_id(scores.criterion.metric.name, scores.criterion.tag)
+            if scores.cases:
+                by_name.pop(name, None)
+            # One variant with no usage empties a criterion, but the others' figures are known.
+            if name not in by_name:
+                shown.append((scores, self.differences[scores.criterion.id]))
+        return shown + [(table, self.spending_differences[n]) for n, table in by_name.items()]
 
     @property
     def comparisons(self) -> int:
@@ -116,10 +137,27 @@ def decide(runs: VariantRuns) -> Decision:
             v: _difference(decision, scores, v, first) for v in others
         }
     _correct_p_values([found for row in decision.differences.values() for found in row.values()])
+    _add_spending(decision)
     if decision.is_measured:
+        decision.frontier = frontier_of(tables, decision.spending)
         decision.tags = _by_tag(decision)
         _find_winner(decision)
     return decision
+
+
+def _add_spending(decision: Decision) -> None:
+    first, *others = decision.variants
+    found = (spending_of(metric, decision.results) for metric in decision.runs.spending)
+    decision.spending = [each for each in found if each]
+    rows = decision.spending_differences
+    for scores in (each.table for each in decision.spending):
+        names = [name for name in others if {first, name} <= scores.values.keys()]
+        rows[scores.criterion.id] = {n: _difference(decision, scores, n, first) for n in names}
+    # Corrected apart, so that reporting usage can't make a lead in quality harder to show.
+    _correct_p_values([difference for row in rows.values() for difference in row.values()])
+    for scores, row in decision.shown:
+        if scores.criterion.tag is None and scores.criterion.metric.name in rows:
+            rows[scores.criterion.metric.name] = row  # one p for a figure that is a criterion too
 
 
 def _find_winner(decision: Decision) -> None:
@@ -164,12 +202,13 @@ def _difference(decision: Decision, scores: ScoreTable, variant: str, against: s
     pairs = list(map(Pair, ids, scores.values[against], scores.values[variant]))
     gains = [metric.gain(pair.before, pair.after) for pair in pairs]
     paired = Comparison(metric, against, pairs, matched=len(pairs))
+    paired.conversations = conversations_of(scores.cases)
     paired.won = [name for name, gain in zip(ids, gains, strict=True) if gain > EPSILON]
     paired.lost = [name for name, gain in zip(ids, gains, strict=True) if gain < -EPSILON]
     difference = Difference(variant, against, paired, 1.0)
     # The test is of the sum of the gains, so it can't back a percentile that moved the other way.
     if difference.gain * math.fsum(gains) > 0:
-        difference.p = two_sided_p(gains)
+        difference.p = two_sided_p(paired.gains)
     if metric.needs_answer and all(case.should_refuse for case in scores.cases):
         more = unanswered_share(decision.results[variant]) - unanswered_share(
             decision.results[against]
@@ -185,7 +224,8 @@ def _correct_p_values(differences: Sequence[Difference]) -> None:
 
 
 def _split(runs: VariantRuns, *, holdout: bool) -> dict[str, list[Result]]:
+    held = held_out_units(result.case for result in next(iter(runs.results.values())))
     return {
-        name: [result for result in results if (HOLDOUT in result.case.tags) == holdout]
+        name: [result for result in results if (unit_of(result.case) in held) == holdout]
         for name, results in runs.results.items()
     }

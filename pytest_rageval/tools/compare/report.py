@@ -9,6 +9,7 @@ from pytest_rageval.text.counting import number
 from pytest_rageval.text.normalize import one_line
 from pytest_rageval.tools.compare import wording
 from pytest_rageval.tools.compare.decision import Decision, Difference
+from pytest_rageval.tools.compare.spending import Spending
 from pytest_rageval.tools.compare.tables import ScoreTable
 
 REPORT_VERSION = 1
@@ -19,7 +20,11 @@ _HEADINGS = (
 
 
 def lines(decision: Decision) -> list[str]:
-    rows = [_cells(decision, s, name) for s in decision.tables for name in decision.variants]
+    rows = [
+        _cells(scores, name, differences.get(name), is_first=name == decision.first)
+        for scores, differences in decision.shown
+        for name in decision.variants
+    ]
     for index, (name, seconds) in enumerate(decision.latencies.items()):
         median, slow = map(wording.duration, seconds)
         title = "" if index else "latency p50"
@@ -29,7 +34,7 @@ def lines(decision: Decision) -> list[str]:
 
 
 def as_json(decision: Decision) -> bytes:
-    holdout = decision.holdout
+    holdout, frontier = decision.holdout, decision.frontier
     report = {
         "version": REPORT_VERSION,
         "measured": decision.is_measured,
@@ -39,10 +44,17 @@ def as_json(decision: Decision) -> bytes:
         "holdout": holdout
         and _difference_json(holdout) | {"result": wording.holdout_check(holdout)},
         "metrics": {
-            scores.criterion.id: {
-                name: _variant_json(decision, scores, name) for name in decision.variants
-            }
+            scores.criterion.id: _by_variant(scores, decision.differences[scores.criterion.id])
             for scores in decision.tables
+        },
+        "spending": {
+            each.table.criterion.id: _spending_json(decision, each) for each in decision.spending
+        },
+        "frontier": frontier
+        and {
+            "quality": frontier.quality.id,
+            "cost": frontier.cost.id,
+            "unbeaten": frontier.unbeaten,
         },
         "tags": [{"tag": tag, **_difference_json(found)} for tag, found in decision.tags],
         "latency": {
@@ -53,12 +65,14 @@ def as_json(decision: Decision) -> bytes:
     return dumps(report) + b"\n"
 
 
-def _cells(decision: Decision, scores: ScoreTable, name: str) -> list[str]:
-    found = decision.differences[scores.criterion.id].get(name)
+def _cells(scores: ScoreTable, name: str, found: Difference | None, *, is_first: bool) -> list[str]:
+    title = f"{scores.criterion.id} ({len(scores.cases):,})" if is_first else ""
+    if name not in scores.values:
+        return [title, name, "-", "-", "", "", "", "", "-", wording.UNMEASURED]
     bounds = scores.interval(name)
     forfeits = str(len(scores.forfeits[name]) or "-")
     cells = [
-        "" if found else f"{scores.criterion.id} ({len(scores.cases):,})",
+        title,
         name,
         number(scores.value(name)),
         " to ".join(map(number, bounds)) if bounds else "-",
@@ -71,8 +85,18 @@ def _cells(decision: Decision, scores: ScoreTable, name: str) -> list[str]:
     return [*cells, *change, *test, forfeits, found.result]
 
 
-def _variant_json(decision: Decision, scores: ScoreTable, name: str) -> dict[str, Any]:
-    found = decision.differences[scores.criterion.id].get(name)
+def _spending_json(decision: Decision, spending: Spending) -> dict[str, Any]:
+    scores = spending.table
+    found = _by_variant(scores, decision.spending_differences[scores.criterion.id])
+    found |= {name: {"value": None, "unmeasured": why} for name, why in spending.unmeasured.items()}
+    return {name: found[name] for name in decision.variants}
+
+
+def _by_variant(scores: ScoreTable, differences: dict[str, Difference]) -> dict[str, Any]:
+    return {name: _variant_json(scores, name, differences.get(name)) for name in scores.values}
+
+
+def _variant_json(scores: ScoreTable, name: str, found: Difference | None) -> dict[str, Any]:
     return {
         "value": scores.value(name),
         "interval": scores.interval(name),

@@ -1,6 +1,6 @@
 """Run each variant on the same cases and judge. No run is kept, and no baseline is written."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 
@@ -14,7 +14,7 @@ from pytest_rageval.gate.pairing import has_tag
 from pytest_rageval.metrics.agreement import JUDGE_AGREEMENT
 from pytest_rageval.metrics.base import Metric
 from pytest_rageval.metrics.cost import latency_metric
-from pytest_rageval.model import Case, JudgeRecord, Result
+from pytest_rageval.model import Case, JudgeRecord, Result, unit_of
 from pytest_rageval.progress import Progress
 from pytest_rageval.reports.describe import cases_needed
 from pytest_rageval.text.counting import listed
@@ -46,6 +46,8 @@ class VariantRuns:
     results: dict[str, list[Result]] = field(default_factory=dict)
     judge: JudgeRecord | None = None
     warnings: list[str] = field(default_factory=list)
+    # Tokens and cost, which are shown whether or not they are among the criteria.
+    spending: list[Metric] = field(default_factory=list)
 
 
 def run_variants(
@@ -68,9 +70,11 @@ def run_variants(
                     system, project.selected, progress, answers=answers, repeats=repeats
                 )
             runs.warnings += [w for w in map(str, system.warnings) if w not in runs.warnings]
+        runs.spending = _spending(project, runs)
+        always = [LATENCY, *runs.spending]
         # All at once, so that a server is kept full and equal responses are judged once.
         work = [
-            (result, [*(c.metric for c in runs.criteria if c.covers(result.case)), LATENCY])
+            (result, [*(c.metric for c in runs.criteria if c.covers(result.case)), *always])
             for results in runs.results.values()
             for result in results
         ]
@@ -78,8 +82,23 @@ def run_variants(
     return runs
 
 
+def _spending(project: Project, runs: VariantRuns) -> list[Metric]:
+    """A user's own `tokens` or `cost` takes the built-in one's place, where it is compared on."""
+    results = (result for column in runs.results.values() for result in column)
+    has_usage = any(result.response and result.response.usage for result in results)
+    compared = {c.metric.name for c in runs.criteria if not (c.tag or c.metric.higher_is_better)}
+    metrics = map(project.config.metric, ("tokens", "cost"))
+    return [m for m in metrics if (m.name in compared if m.is_own else has_usage)]
+
+
+def held_out_units(cases: Iterable[Case]) -> set[str]:
+    """A conversation is held out whole, since its other turns would give the tagged one away."""
+    return {unit_of(case) for case in cases if HOLDOUT in case.tags}
+
+
 def _criteria(project: Project, names: Sequence[str], warnings: list[str]) -> list[Criterion]:
-    choosing = [case for case in project.selected if HOLDOUT not in case.tags]
+    held = held_out_units(project.selected)
+    choosing = [case for case in project.selected if unit_of(case) not in held]
     if not choosing:
         fix = "Leave most cases without the tag: the choice is made on those."
         raise usage_error(f"every case is tagged `{HOLDOUT}`", fix)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from pytest_rageval.gate.statistics import (
     EPSILON,
+    Units,
     mean_interval,
     percentile_interval,
     sign_flip_p,
@@ -18,7 +19,7 @@ _FINEST_DRAWN = 1e-4
 
 
 def two_sided_p(gains: Sequence[float]) -> float:
-    """Return how often flipping each case's sign at random would move the sum at least as far."""
+    """Return how often flipping each gain's sign at random would move the sum at least as far."""
     total = math.fsum(gains)
     if abs(total) <= EPSILON:
         return 1.0
@@ -44,13 +45,16 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return corrected
 
 
-def value_interval(metric: Metric, values: Sequence[float]) -> tuple[float, float] | None:
+def value_interval(
+    metric: Metric, values: Sequence[float], units: Units = None
+) -> tuple[float, float] | None:
     """Give a 95% interval for one variant's own value, using the intervals for changes."""
     if not values:
         return None
     if metric.percentile is not None:
-        return percentile_interval([0.0] * len(values), values, metric.percentile)
+        return percentile_interval([0.0] * len(values), values, metric.percentile, units)
     # Scores from 0 to 1 are stretched to the range of a change, from -1 to 1.
     centre, half = (0.5, 0.5) if metric.bounded else (summarize(values), 1.0)
-    low, high = mean_interval([(v - centre) / half for v in values], bounded=metric.bounded)
-    return max(centre + low * half, 0.0), centre + high * half
+    low, high = mean_interval([(v - centre) / half for v in values], units, bounded=metric.bounded)
+    least = 0.0 if min(values) >= 0 else -math.inf  # a user's own metric may be negative
+    return max(centre + low * half, least), centre + high * half

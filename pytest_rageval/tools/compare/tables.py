@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from pytest_rageval.gate.statistics import summarize, summarize_known
+from pytest_rageval.gate.statistics import summarize, summarize_known, units_of
 from pytest_rageval.metrics.base import Attempt, Metric, refuses
 from pytest_rageval.model import Case, Result
 from pytest_rageval.tools.compare.run import Criterion
@@ -27,7 +27,8 @@ class ScoreTable:
         return summarize_known(self.values[variant], self.criterion.metric.percentile)
 
     def interval(self, variant: str) -> tuple[float, float] | None:
-        return value_interval(self.criterion.metric, self.values[variant])
+        units = units_of(case.conversation for case in self.cases)
+        return value_interval(self.criterion.metric, self.values[variant], units)
 
     def only(self, wanted: Callable[[Case], bool]) -> "ScoreTable":
         kept = [index for index, case in enumerate(self.cases) if wanted(case)]

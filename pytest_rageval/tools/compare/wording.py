@@ -17,6 +17,8 @@ from pytest_rageval.tools.compare.decision import (
 from pytest_rageval.tools.compare.run import HOLDOUT
 from pytest_rageval.tools.compare.significance import changes_needed
 
+UNMEASURED = "unmeasured"
+
 
 def verdict(decision: Decision) -> str:
     metric, first, winner = decision.deciding.criterion.id, decision.first, decision.winner
@@ -61,6 +63,8 @@ def duration(seconds: float) -> str:
 def method(decision: Decision) -> str:
     """Say how many cases were used, and how the variants were tested."""
     cases = plural(len(decision.results[decision.first]), "case")
+    if count := len({r.case.conversation for r in decision.results[decision.first]} - {""}):
+        cases += f" ({plural(count, 'conversation')} among them, each tested as one)"
     held = f", and {decision.held_out:,} held out" if decision.held_out else ""
     return (
         f"{cases}{held}. Each variant is tested against {decision.first}; "
@@ -71,6 +75,7 @@ def method(decision: Decision) -> str:
 def notes(decision: Decision) -> Iterator[str]:
     """Yield what the reader should know beside the verdict, each line with a label."""
     yield from _about_the_winner(decision)
+    yield from _about_the_spending(decision)
     for tag, found in decision.tags:
         moved = describe.movement(found.paired)
         yield f"tag {tag}: {found.variant} is {found.result}: {moved}, p {p_value(found.p)}"
@@ -89,7 +94,7 @@ def _about_the_winner(decision: Decision) -> Iterator[str]:
         yield f"{HOLDOUT}: {holdout_check(found)}. {text}, p {p_value(found.p)}"
     elif winner:
         yield f"{HOLDOUT}: none to check the winner on. Tag some cases `{HOLDOUT}`"
-    for criterion, row in decision.differences.items():
+    for criterion, row in ((scores.criterion.id, row) for scores, row in decision.shown):
         for name, found in row.items():
             if winner and (name, found.result) == (winner, WORSE):
                 yield f"trade-off: {winner} is worse than {first} on {criterion}"
@@ -101,8 +106,25 @@ def _about_the_winner(decision: Decision) -> Iterator[str]:
     most = max(found.changed for found in decision.differences[metric].values())
     needed = changes_needed(decision.comparisons)
     if decision.is_measured and not winner and 0 < most < needed:
-        text = f"{metric} changed on at most {plural(most, 'case')}, and the test needs {needed}"
+        has_turns = any(case.conversation for case in decision.deciding.cases)
+        changed = f"{most} of the cases and conversations" if has_turns else plural(most, "case")
+        text = f"{metric} changed on at most {changed}, and the test needs {needed}"
         yield f"too few cases: {text}. Add cases, or compare fewer variants and metrics"
+
+
+def _about_the_spending(decision: Decision) -> Iterator[str]:
+    if frontier := decision.frontier:
+        both, points = f"{frontier.quality.id} and {frontier.cost.id}", frontier.points
+        best = [f"{name} ({', '.join(map(number, points[name]))})" for name in frontier.unbeaten]
+        yield f"not beaten on both {both}: {listed(best, 8)}"
+    # One cause, such as no usage, is said once for all its variants and metrics.
+    by_reason: dict[str, tuple[dict[str, None], dict[str, None]]] = {}
+    for each in decision.spending:
+        for name, why in each.unmeasured.items():
+            metrics, names = by_reason.setdefault(why, ({}, {}))
+            metrics[each.table.criterion.id] = names[name] = None
+    for why, (metrics, names) in by_reason.items():
+        yield f"{UNMEASURED}: the {' and '.join(metrics)} of {listed(list(names))}: {why}"
 
 
 def _about_the_cases(decision: Decision) -> Iterator[str]:
@@ -120,9 +142,9 @@ def _about_the_cases(decision: Decision) -> Iterator[str]:
         hashes = tuple(response_hash(r.response) if r.response else "" for r in results)
         if (twin := seen.setdefault(hashes, name)) != name and any(hashes):
             yield f"identical: {name} gave the very same responses as {twin}"
-    if any(ids for scores in decision.tables for ids in scores.forfeits.values()):
+    if any(ids for scores, _ in decision.shown for ids in scores.forfeits.values()):
         yield "forfeits: cases that failed, were refused or came back empty score the worst value"
-    tables = [(scores.criterion.id, scores) for scores in decision.tables]
+    tables = [(scores.criterion.id, scores) for scores, _ in decision.shown]
     for label, scores in [*tables, (HOLDOUT, decision.holdout_table)]:
         if scores.unscored:
             case_id, why = next(iter(scores.unscored.items()))
