@@ -26,8 +26,8 @@ class SupportQuestion(Question):
     """Whether the contexts support one statement of an answer. The verdict is 1 or 0."""
 
     statement: Statement = field(kw_only=True)
-    # Whether it opens the answer, where a bare value is read together with the query.
-    opens: bool = False
+    # Whether it is a bare value that opens the answer, and so is read together with the query.
+    with_query: bool = False
 
 
 def question_key(question: Question, judge: str | None = None, size: int = 16) -> str:

@@ -11,6 +11,7 @@ from functools import cached_property
 from pytest_rageval.errors import JudgeError
 from pytest_rageval.judges.base import SupportQuestion
 from pytest_rageval.judges.local.citations import Shortcuts
+from pytest_rageval.judges.local.short_answers import is_fragment
 from pytest_rageval.metrics.citation_question import CitationQuestion, CitationVerdict, Finding
 from pytest_rageval.metrics.citation_sources import Found
 from pytest_rageval.model import Question, Verdict
@@ -95,13 +96,16 @@ class _Check:
 
     def question(self, sources: Found) -> SupportQuestion:
         asked = self.answer.question
+        statement = asked.statements[self._index]
+        # Among other lines, a missing full stop only marks a heading or an item.
+        is_bare = is_fragment(statement.text + "." * (len(asked.statements) > 1))
         return SupportQuestion(
             "citation_support",
             asked.query,
             asked.history,
             contexts=tuple(asked.sources[index][0] for index in sources),
-            statement=asked.statements[self._index],
-            opens=self._index == 0,
+            statement=statement,
+            with_query=is_bare and not (self._index or statement.context),
         )
 
     def _is_known(self, sources: Found) -> bool:

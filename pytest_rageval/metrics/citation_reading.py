@@ -54,7 +54,7 @@ def read_citations(response: Response, scoring: Scoring) -> Citations:
     entries = [(r, _from_entry(r, text, sources)) for r in references if r.kind == "entry"]
     by_label = {_label(entry.label): cited for entry, cited in entries if entry.label}
     for item, cited in zip(own, items, strict=True):
-        by_label |= {_label(each.name): cited for each in names_in(item.marker) if not cited.about}
+        by_label |= {_label(each.name): cited for each in names_in(item.marker)}
     placed = [cited for cited in items if cited.span or cited.about]
     inline = [
         _from_text(reference, by_label, sources)
@@ -107,10 +107,13 @@ def _from_own(index: int, item: Citation, text: str, sources: Sources) -> Cited:
     if about is None:
         return cited
     # Offsets may be those of a marker, or of the spot where one belongs.
-    markers = [(a, b) for a, b in parse_answer(text).marker_spans if a <= about[0] <= about[1] <= b]
-    if about[0] < about[1] and (markers or text[slice(*about)] == item.marker):
-        return replace(cited, marker=text[slice(*about)], span=about, role="marker", about=about)
-    return replace(cited, role="tied" if about[0] < about[1] else "marker", about=about)
+    start, end = about
+    markers = [(a, b) for a, b in parse_answer(text).marker_spans if a <= start < end <= b]
+    if markers or (start < end and text[start:end] == item.marker):
+        start, end = markers[0] if markers else about
+        marker = text[start:end].lstrip()
+        return replace(cited, marker=marker, span=(end - len(marker), end), role="marker")
+    return replace(cited, role="tied" if start < end else "marker", about=about)
 
 
 def _named_by(item: Citation, sources: Sources) -> Found:
@@ -178,7 +181,7 @@ def _from_entry(entry: Reference, text: str, sources: Sources) -> Cited:
 def _from_text(reference: Reference, by_label: dict[str, Cited], sources: Sources) -> Cited:
     name, marker, span = reference.name, reference.marker, reference.span
     if entry := by_label.get(_label(name)):
-        return replace(entry, marker=marker, span=span, role="marker")
+        return replace(entry, marker=marker, span=span, role="marker", about=None)
     # A number that the list of sources lacks leads the reader nowhere.
     is_unlisted = number_in(name) is not None and "1" in by_label
     found = () if is_unlisted else sources.named(name)
@@ -190,12 +193,13 @@ def _from_text(reference: Reference, by_label: dict[str, Cited], sources: Source
 def _with_lists(placed: list[Cited], listed: list[Cited]) -> list[Cited]:
     """Add the listed items. Beside markers, they only add what no marker has named."""
     found = placed + [cited for cited in listed if cited.role == "marker"]
-    has_markers = any(cited.role != "mention" and cited.sources for cited in found)
+    citing = [cited for cited in found if cited.role != "mention"]
+    has_markers = any(cited.sources or not ADDRESS.match(cited.name) for cited in citing)
+    named = {cited.sources or cited.name for cited in citing}
     for cited in listed:
-        if cited.role == "listed":
-            same = (c for c in found if c.role != "mention" and (has_markers or c.role == "listed"))
-            if not any((c.sources or c.name) == (cited.sources or cited.name) for c in same):
-                found.append(replace(cited, role="mention") if has_markers else cited)
+        if cited.role == "listed" and (cited.sources or cited.name) not in named:
+            named.add(cited.sources or cited.name)
+            found.append(replace(cited, role="mention") if has_markers else cited)
     return found
 
 

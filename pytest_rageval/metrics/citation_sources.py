@@ -10,7 +10,7 @@ from pytest_rageval.metrics.scoring import CitationNumbers
 from pytest_rageval.model import Passage
 from pytest_rageval.text.normalize import fold, one_line, squash
 from pytest_rageval.text.patterns import pattern
-from pytest_rageval.text.references import ADDRESS
+from pytest_rageval.text.references import ADDRESS, ANY_ADDRESS
 from pytest_rageval.text.sources import EXTENSION, KIND, PAGE
 
 # Indexes into `Sources.all`.
@@ -26,6 +26,7 @@ _NUMBER = pattern(
     rf"\[?(?:(?P<from_0>(?-i:ID): ?|document_index=)|{KIND}[ _:：#.-]{{0,2}})?(?P<n>\d{{1,9}})\]?",
     re.IGNORECASE,
 )
+_OPENING = pattern(rf"{KIND} ?\d{{1,3}}(?=\s|$)", re.IGNORECASE)
 _PAGES = pattern(
     r"(?:#page=|\b(?:pages?|pp?\.?)[ :=]{0,2}|第 ?)(\d{1,5})(?: ?[–-] ?(\d{1,5}))?(?: ?页)?",
     re.IGNORECASE,
@@ -102,7 +103,7 @@ class Sources:
         """Find the passages in whose text an address or a name stands."""
         if address := ADDRESS.search(name):
             wanted = _address(address[0])
-            return self._where(lambda s: wanted in map(_address, ADDRESS.findall(s.text)))
+            return self._where(lambda s: wanted in map(_address, ANY_ADDRESS.findall(s.text)))
         name = fold(name).removeprefix("mailto:").removeprefix("tel:")
         if number_in(name) is not None or re.fullmatch(KIND, name):
             return ()
@@ -144,7 +145,7 @@ class Sources:
             found = (
                 self.with_id(piece)
                 or tuple(n for n, source in enumerate(self.all) if _is_in(piece, source))
-                or (self._numbered(piece, n) if (n := number_in(piece)) and piece != str(n) else ())
+                or (self.named(opening[0]) if (opening := _OPENING.match(piece)) else ())
                 or (self.holding(piece) if _is_quoted(piece, name) else ())
             )
             if found:

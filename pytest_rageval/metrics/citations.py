@@ -111,11 +111,13 @@ def _precision(attempt: Attempt, answer: _CitedAnswer, findings: Sequence[Findin
     for cited, indexes in counted:
         if any(cited.sources in findings[index].supporting for index in indexes):
             continue
-        # The statement that the marker stands in comes first, if it is one that lacks support.
         lacking = [index for index in reversed(indexes) if not findings[index].supporting]
         better = next((findings[n].better for n in lacking if findings[n].better is not None), None)
         if not cited.sources:
             reason = _invalid(cited, answer)
+        elif lacking and cited.role == "listed" and len(indexes) > 1:
+            reason = f"it cites {_named(cited, answer)}, which supports none of its statements"
+            lacking = [] if better is None else lacking
         elif lacking:
             reason = f"it cites {_named(cited, answer)}, which does not support it"
         else:

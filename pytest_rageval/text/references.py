@@ -14,8 +14,13 @@ from pytest_rageval.text.sources import AND, EXTENSION, KIND, NUMBERED, TITLE, i
 from pytest_rageval.text.spans import CODE, Span, blanked
 
 _IN_ADDRESS = r"[^\s<>\[\]()\"`|\u3000-\u303f\uff00-\uffef]"
-_ADDRESS = rf"(?:https?://|\bwww\.)(?:{_IN_ADDRESS}|\({_IN_ADDRESS}*\))+(?<![.,;:!?*_'”])"
+_REST = rf"(?:{_IN_ADDRESS}|\({_IN_ADDRESS}*\))+(?<![.,;:!?*_'”])"
+_ADDRESS = rf"(?:https?://|\bwww\.){_REST}"
 ADDRESS = pattern(_ADDRESS, re.IGNORECASE)
+# A passage may also give one as "example.com/help".
+ANY_ADDRESS = pattern(
+    rf"{_ADDRESS}|(?<![a-z\d@.-])(?:[a-z\d-]+\.)+[a-z]{{2,}}(?:/{_REST})?", re.IGNORECASE
+)
 _LINK = pattern(
     r"\[(?P<words>(?:[^\[\]\n]|\[[^\[\]\n]*\]){0,300})\]"
     r"\(<?(?P<target>(?:[^()\s<>]|\([^()\s]*\))*)>?(?: \"[^\"]*\")?\)"
@@ -84,7 +89,8 @@ def references_in(raw: str) -> list[Reference]:
     ]
     text = blanked(text, (link.span() for link in links))
     for words in _BRACKETED.finditer(text):
-        named = names_in(words[0], words.start())
+        holds_marker = words[0] != raw[slice(*words.span())]
+        named = [] if holds_marker else names_in(words[0], words.start())
         found += [Reference(each.name, each.marker, each.span, "bracketed") for each in named]
     text = blanked(text, (words.span() for words in _BRACKETED.finditer(text)))
     for statement in answer.statements:
@@ -123,7 +129,7 @@ def _parts(marker: str) -> Iterator[tuple[str, str]]:
         yield found[1] or found[2], marker
         return
     inside = _WRAPPING.sub("", marker.strip(_BRACKETS).removeprefix("<sup>")).strip(_BRACKETS)
-    if marker[0] == "<":
+    if marker.startswith("<"):
         inside = re.sub(r"<[^<>]*>", "", marker).strip(_BRACKETS) or inside
     if _NUMBERS.fullmatch(digits := unicodedata.normalize("NFKC", inside)):
         kind = re.split(r"\^?\d", digits)[0]

@@ -24,7 +24,9 @@ def supported(text: str, question: Question, read: Read) -> Verdict:
 
 def statement_supported(question: SupportQuestion, read: Read) -> Verdict:
     sources = PassageIndex(question.contexts)
-    checked = check_statements([question.statement], question.query, sources, read, question.opens)
+    checked = check_statements(
+        [question.statement], question.query, sources, read, question.with_query
+    )
     return Verdict(float(all(each.supported for each in checked)))
 
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from pytest_rageval.errors import JudgeError
 from pytest_rageval.judges.base import SupportQuestion
-from pytest_rageval.judges.local.short_answers import is_fragment
 from pytest_rageval.model import Question, Verdict
 
 
@@ -43,6 +42,6 @@ def part_of(asked: Question, outcome: Verdict | JudgeError, place: int) -> Verdi
 def _worded(question: SupportQuestion) -> str:
     """Return the statement with what gives it meaning: its labels, or the query that it answers."""
     statement = question.statement
-    if question.opens and not statement.context and is_fragment(statement.text):
+    if question.with_query:
         return f'The answer to "{question.query}" is: {statement.text}'
     return ": ".join([*statement.context, statement.text])
