@@ -214,10 +214,10 @@ class Arguments:
         self.options = replace(self.options, judge=judge)
 
     def _leave_the_configs_cases(self) -> None:
-        """The baseline, the corpus and the kept runs are about the config's own cases."""
+        """The baseline and the kept runs are about the config's own cases."""
         self._baseline, self._may_update = Baseline(), False
-        self._set(corpus=None, keep_runs=0)
-        self.options = replace(self.options, held_to_target=False)
+        self._set(keep_runs=0)
+        self.options = replace(self.options, held_to_target=False, other_cases=True)
 
     def _set(self, **settings: Any) -> None:
         self.config = replace(

@@ -25,6 +25,8 @@ def contradictions(case: Case) -> Iterator[Problem]:
             if forbidden in (wanted, wanted.partition("#")[0]):
                 message = f"{forbidden!r} is forbidden, yet {wanted!r} is expected"
                 yield Problem(case.place, "forbidden_evidence_ids", message, fix)
+    for tool in set(case.required_tools).intersection(case.forbidden_tools):
+        yield Problem(case.place, "forbidden_tools", f"{tool!r} is forbidden, yet required", fix)
 
 
 def repeated_questions(cases: list[Case]) -> Iterator[Problem]:
@@ -33,7 +35,12 @@ def repeated_questions(cases: list[Case]) -> Iterator[Problem]:
     for case in cases:
         question = squash(case.query).rstrip("?.!")
         key = fingerprint(asked(case, question))
-        if question and (other := first.setdefault(key, case)) is not case:
+        # Conversations may open alike.
+        if (
+            question
+            and not case.conversation
+            and (other := first.setdefault(key, case)) is not case
+        ):
             message = f"{one_line(case.query, 60)!r} repeats the question at {other.place}"
             if _expectation(other) != _expectation(case):
                 message += ", but expects something else"

@@ -10,8 +10,10 @@ from pytest_rageval.files.memory import collector_paused
 from pytest_rageval.gate import advice
 from pytest_rageval.gate.agreement import by_metric, summary_of
 from pytest_rageval.gate.base import GateResult
+from pytest_rageval.gate.budget import over_budget
 from pytest_rageval.gate.coverage import UNRECORDED_RULE
 from pytest_rageval.gate.statistics import EPSILON
+from pytest_rageval.gate.turns import first_wrong_turns
 from pytest_rageval.gate.upgrade import upgrade_message
 from pytest_rageval.model import Run
 from pytest_rageval.store.calibrations import last_calibration, remember
@@ -24,8 +26,11 @@ from pytest_rageval.text.counting import listed, number
 def conclude(project: Project, run: Run, gates: list[GateResult]) -> Outcome:
     """Make the outcome of a scored run, from the results of its gates. It writes nothing."""
     config, baseline = project.config, project.standard.for_reports
+    costly = {case_id for gate in gates for case_id in over_budget(gate, run)}
     for result in run.results + run.former:
         result.diagnosis = project.diagnose(result)
+        if costly and result.diagnosis == "ok" and result.case.id in costly:
+            result.diagnosis = "high_cost"
     earlier = kept_headers(config) if config.settings.keep_runs else ()
     about_labels = map(str, project.labels.warnings) if run.labels is not None else ()
     run.commit = head_commit(config.root)
@@ -38,6 +43,7 @@ def conclude(project: Project, run: Run, gates: list[GateResult]) -> Outcome:
         incomplete=_why_incomplete(project, gates),
         advice=advice.advise(run, gates, config.settings.advice),
         weak_tags=advice.weak_tags(run, gates),
+        first_wrong_turns=first_wrong_turns(run, gates),
         new_failures=advice.new_failures(run, gates, earlier),
         versions_changed=advice.versions_changed(run, baseline),
         limits_changed=project.limits_changed,

@@ -29,6 +29,8 @@ class Outcome:
     advice: str = ""
     # Tags in which the loss is concentrated, each as (tag, failing cases, cases).
     weak_tags: list[tuple[str, int, int]] = field(default_factory=list)
+    # For each conversation behind a failed gate, the id of the turn at which it went wrong.
+    first_wrong_turns: list[str] = field(default_factory=list)
     # Ids of cases that were ok in the last kept run; None when there is no such run.
     new_failures: list[str] | None = None
     versions_changed: list[str] = field(default_factory=list)

@@ -24,6 +24,7 @@ from pytest_rageval.gate.baseline import Baseline
 from pytest_rageval.gate.diagnosis import Diagnoser
 from pytest_rageval.gate.standard import Commands, Standard
 from pytest_rageval.gate.target import check_pull_request
+from pytest_rageval.gate.turns import first_turns_first
 from pytest_rageval.metrics.base import Metric
 from pytest_rageval.metrics.evidence import CorpusIndex, evidence_of
 from pytest_rageval.model import Case, Run
@@ -62,6 +63,8 @@ class Options:
     resume: bool = False
     # False for a Python call on cases or gates of its own, which the target branch never had.
     held_to_target: bool = True
+    # True for a Python call on cases of its own, whose evidence need not be in the `corpus`.
+    other_cases: bool = False
 
     def why_skipped(self, metric: Metric) -> str | None:
         """Why these options leave a metric out, if they do."""
@@ -151,11 +154,15 @@ class Project:
         if self.options.shard:
             return left_to_merge(gate)
         if self.options.accept or not self.standard.at_ref:
-            return gate.check(run, self.standard)
-        parts = self.to_measure(gate)
-        target = next(iter(self.target.among(parts)), None)
-        own = next((part for part in parts if part is not target), None)
-        return check_pull_request(own, target, run, self.standard)
+            result = gate.check(run, self.standard)
+        else:
+            parts = self.to_measure(gate)
+            target = next(iter(self.target.among(parts)), None)
+            own = next((part for part in parts if part is not target), None)
+            result = check_pull_request(own, target, run, self.standard)
+        if result.is_red and any(each.case.conversation for each in run.results + run.former):
+            result.worst = first_turns_first(result, run)
+        return result
 
     @cached_property
     def labels(self) -> "LabelSet":
@@ -176,7 +183,7 @@ class Project:
     @cached_property
     def _corpus(self) -> CorpusIndex | None:
         sources, reference = self.config.corpus_of(self.options.system)
-        if not sources:
+        if not sources or (self.options.other_cases and not reference):
             return None
         from pytest_rageval.datasets.corpus import load_corpus
 

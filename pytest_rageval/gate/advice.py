@@ -6,6 +6,7 @@ from typing import Any
 
 from pytest_rageval.gate.base import UPGRADE_RULE, GateResult
 from pytest_rageval.gate.baseline import Baseline
+from pytest_rageval.gate.budget import is_budget
 from pytest_rageval.gate.diagnosis import CAUSES, RETRIEVAL_CAUSES
 from pytest_rageval.gate.settings import AdviceConfig
 from pytest_rageval.gate.statistics import EPSILON, summarize_known
@@ -15,8 +16,16 @@ from pytest_rageval.text.counting import listed, plural
 
 _NO_FAULT = ("ok", "undetermined", "")
 # In the order in which they are taken for "recall".
-_RECALLS = ("recall@", "context_recall", "hit@")
-_BY_RANK = ("mrr@", "ndcg@", "map@")
+_RECALLS = ("recall", "context_recall", "hit")
+_BY_RANK = ("mrr", "ndcg", "map")
+_STAGES = dict.fromkeys(RETRIEVAL_CAUSES, "retrieval") | {
+    **dict.fromkeys(("never_searched", "wrong_tool"), "the agent's choice of tools"),
+    "lost_evidence": "how the agent's finds are merged",
+    "wrong_citation": "the citations",
+    "high_cost": "cost",
+}
+# These say more than the run's level of recall or faithfulness does.
+_PRECISE = ("never_searched", "lost_evidence", "wrong_tool", "wrong_citation")
 
 
 def is_failing(result: Result) -> bool:
@@ -35,6 +44,8 @@ def advise(run: Run, gates: Sequence[GateResult], levels: AdviceConfig) -> str:
         return ""
     causes = Counter(r.diagnosis for r in _cases_at_fault(run, gates) if is_failing(r))
     top, count = min(causes.items(), key=lambda item: (-item[1], item[0]), default=("", 0))
+    if leaks := causes["access_leak"]:
+        return f"Fix access control first: in {plural(leaks, 'case')}, {CAUSES['access_leak']}."
     if top == "system_error":
         return f"The system gave no response to {plural(count, 'case')}: fix that first."
     if top == "stale_case":
@@ -45,13 +56,15 @@ def advise(run: Run, gates: Sequence[GateResult], levels: AdviceConfig) -> str:
             "all of the expected quote. Shorten each quote to the words that answer the question, "
             "or copy it again from the passage."
         )
-    if by_levels := _by_levels(run, gates, levels):
+    if failed and all(is_budget(result.gate.metric) for result in failed):
+        return f"Start with cost: only {listed([r.gate.id for r in failed])} failed (high_cost)."
+    if not (failed and top in _PRECISE) and (by_levels := _by_levels(run, gates, levels)):
         return by_levels
     if top:
-        stage = "retrieval" if top in RETRIEVAL_CAUSES else "generation"
+        stage = _STAGES.get(top, "generation")
         lead = "Start with" if failed else "Most room is in"
         return f"{lead} {stage}: in {plural(count, 'case')}, {CAUSES[top]} ({top})."
-    if ranking := [r.gate.id for r in failed if r.gate.metric.name.startswith(_BY_RANK)]:
+    if ranking := [r.gate.id for r in failed if r.gate.metric.family in _BY_RANK]:
         return f"Start with ranking: the evidence is found, but {ranking[0]} wants it higher."
     if failed:
         return (
@@ -68,8 +81,8 @@ def advise(run: Run, gates: Sequence[GateResult], levels: AdviceConfig) -> str:
 def _by_levels(run: Run, gates: Sequence[GateResult], levels: AdviceConfig) -> str:
     # A gate without a tag speaks for more of the run.
     ordered = sorted((r for r in gates if r.scored), key=lambda r: r.gate.rules.tag is not None)
-    names = [result.gate.metric.name for result in ordered]
-    name = next((n for family in _RECALLS for n in names if n.startswith(family)), "")
+    metrics = [result.gate.metric for result in ordered if not result.gate.metric.is_own]
+    name = next((m.name for kind in _RECALLS for m in metrics if kind in (m.family, m.name)), "")
     if (recall := _mean(run, name)) is None:
         return ""
     # An inexact quote lowers recall through no fault of retrieval.

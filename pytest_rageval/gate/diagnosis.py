@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from pytest_rageval.metrics.agents import found_at, searches
 from pytest_rageval.metrics.base import Metric, accepted_answers, unread
 from pytest_rageval.metrics.evidence import (
     EvidenceMode,
@@ -26,26 +27,45 @@ from pytest_rageval.text.phrases import mentions
 CAUSES = {
     "ok": "nothing measured is wrong",
     "system_error": "the system raised, timed out or left no trace",
+    "access_leak": "the user was shown or told something outside their rights",
     "stale_case": "the expected evidence is no longer in the corpus; update the case",
     "inexact_quote": "a retrieved passage holds nearly all of the quote; update the quote",
+    "never_searched": "the agent answered without searching",
     "retrieval_miss": "the evidence was not retrieved",
+    "lost_evidence": "a step found the evidence, and it was lost before the answer",
     "ranked_low": "the evidence was found, but ranked too low",
     "stale_evidence": "a superseded document came back",
     "noisy_context": "the context is mostly irrelevant, or breaks the filters",
+    "wrong_tool": "a required tool was not used, or a forbidden one was",
     "hallucination": "the evidence was there, and the answer says what it doesn't",
     "wrong_answer": "the evidence was there, and the answer is not the expected one",
+    "wrong_citation": "a citation is missing, or names a passage that doesn't say that",
     "off_topic": "the answer is not about the question",
     "truncated": "the answer was cut off",
     "false_refusal": "an answerable question was refused or left empty",
     "missed_refusal": "a question that should be refused was answered",
+    "high_cost": "the response takes more tokens, money or steps than its gate allows",
     "undetermined": "the scores at hand don't tell",
 }
-RETRIEVAL_CAUSES = ("retrieval_miss", "ranked_low", "stale_evidence", "noisy_context")
+RETRIEVAL_CAUSES = (
+    *("never_searched", "retrieval_miss", "lost_evidence"),
+    *("ranked_low", "stale_evidence", "noisy_context"),
+)
+# Metrics that name the cause themselves, whenever a case falls short of their best score.
+_CAUSE_OF = {
+    "access_leaks": "access_leak",
+    "tool_use": "wrong_tool",
+    "filter_violations_strict": "noisy_context",
+    **dict.fromkeys(
+        ("citation_validity", "citation_precision", "citation_recall"), "wrong_citation"
+    ),
+}
 
 # Below this, a graded score says no.
 LOW = 0.5
 _MUST_BE_FULL = ("answer_match", "fact_coverage", "answer_grade", "answer_full_marks", "field_")
 _AGAINST_EXPECTED = (*_MUST_BE_FULL, "answer_correctness", "answer_similarity")
+_OF_SUPPORT = ("faithfulness", "hallucination_rate")
 _CUT_OFF = ("length", "max_tokens", "max_output_tokens")
 
 
@@ -65,9 +85,11 @@ class _Roles(NamedTuple):
     against_expected: list[str]
     # Those that check the answer's claims against the passages.
     support: list[Metric]
-    # Users' own, of which the rules know only which direction is better.
+    # Users' own from 0 to 1, of which the rules know only which direction is better.
     own: list[Metric]
     needs_answer: bool
+    # Those in _CAUSE_OF, each with its cause.
+    telling: list[tuple[Metric, str]]
 
 
 @dataclass(frozen=True)
@@ -82,6 +104,9 @@ class Diagnoser:
         if result.response is None:
             return "system_error"
         roles, response = self._roles(result), result.response
+        shown = _causes_shown(result.scores, roles.telling) if roles.telling else ()
+        if "access_leak" in shown:
+            return "access_leak"
         if response.answer_unknown and roles.needs_answer:
             return "undetermined"
         generated = roles.needs_answer or bool(response.answer or response.fields or result.refused)
@@ -89,10 +114,13 @@ class Diagnoser:
             return "undetermined" if unread(result.case, response) else "missed_refusal"
         for attempt in (response, *result.repeats):
             if cause := self._retrieval(result, attempt, roles):
-                return cause
-        if generated and (cause := self._generation(result, response, roles)):
-            return cause
-        return _lesser_fault(result, response, roles)
+                return _kind_of_miss(cause, attempt)
+        if "wrong_tool" in shown:
+            return "wrong_tool"
+        cause = self._generation(result, response, roles) if generated else None
+        if shown and cause in (None, "undetermined"):
+            return shown[0]
+        return _kind_of_miss(cause, response) if cause else _lesser_fault(result, response, roles)
 
     def cutoff(self, result: Result) -> int | None:
         """Return the rank within which evidence counts as found, preferably a recall gate's k."""
@@ -104,16 +132,18 @@ class Diagnoser:
             # In the config's order, which a kept run or another worker may not have.
             metrics = [metric for name, metric in self.metrics.items() if name in scored]
             built_in = [metric.name for metric in metrics if not metric.is_own]
-            ranking = [name for name in built_in if name.partition("@")[0] in FORMULAS]
-            first = [name for name in ranking if name.startswith("recall@")] or ranking
+            ranking = [metric.name for metric in metrics if metric.family in FORMULAS]
+            first = [metric.name for metric in metrics if metric.family == "recall"] or ranking
+            kinds = [(m, m.family or m.name) for m in metrics if not m.is_own]
             self._known[scored] = _Roles(
                 self.metrics[first[0]].k if first else None,
                 ranking,
-                [name for name in built_in if name.startswith("forbidden@")],
+                [metric.name for metric in metrics if metric.family == "forbidden"],
                 [name for name in built_in if name.startswith(_AGAINST_EXPECTED)],
-                [metric for metric in metrics if metric.judged == "faithfulness"],
-                [metric for metric in metrics if metric.name not in built_in],
+                [metric for metric in metrics if metric.name in _OF_SUPPORT and not metric.is_own],
+                [metric for metric in metrics if metric.is_own and metric.bounded],
                 any(metric.needs_answer for metric in metrics),
+                [(metric, _CAUSE_OF[kind]) for metric, kind in kinds if kind in _CAUSE_OF],
             )
         return self._known[scored]
 
@@ -138,7 +168,12 @@ class Diagnoser:
         ):
             return "stale_evidence"
         if missing:
-            lower = ranks | evidence_ranks(case, response.candidates, self.mode)
+            among = evidence_ranks(case, response.candidates, self.mode)
+            # What one search found and a reranker dropped is ranked low, as in any pipeline.
+            ranked = ranks if len(searches(response)) > 1 else ranks | among
+            if found_at(case, response, self.mode).keys() & set(missing) - ranked.keys():
+                return "lost_evidence"
+            lower = ranks | among
             if all(piece in lower for piece in missing):
                 return "ranked_low"
             return "inexact_quote" if inexact else "retrieval_miss"
@@ -192,6 +227,20 @@ class Diagnoser:
             return True
         answers = accepted_answers(result.case)
         return any(mentions(p.text, answer) for p in response.contexts for answer in answers)
+
+
+def _causes_shown(scores: Mapping[str, Score], telling: list[tuple[Metric, str]]) -> list[str]:
+    def falls_short(metric: Metric, score: Score) -> bool:
+        if score.claims:
+            return not all(claim.supported for claim in score.claims)
+        return score.value not in (None, float(metric.higher_is_better))
+
+    return [cause for metric, cause in telling if falls_short(metric, scores[metric.name])]
+
+
+def _kind_of_miss(cause: str, response: Response) -> str:
+    is_idle = response.steps is not None and not (response.contexts or searches(response))
+    return "never_searched" if cause == "retrieval_miss" and is_idle else cause
 
 
 def _value(scores: Mapping[str, Score], name: str, otherwise: float) -> float:

@@ -1,9 +1,27 @@
 """Metrics of an agent's steps: how many it took, and with which tools."""
 
+import re
+
 from pytest_rageval.metrics.base import Attempt, Metric, Unscorable, every_case
 from pytest_rageval.metrics.cost import spending_metric
+from pytest_rageval.metrics.evidence import EvidenceMode, evidence_ranks
 from pytest_rageval.model import Case, Response, Score, Step
 from pytest_rageval.text.counting import listed
+
+_SEARCH = re.compile(r"search|retriev|look.?up|find|query|检索|搜索|查询", re.IGNORECASE)
+
+
+def searches(response: Response) -> list[Step]:
+    """The steps that looked for passages. One whose finds are not recorded goes by its name."""
+    return [s for s in response.steps or () if s.contexts is not None or _SEARCH.search(s.tool)]
+
+
+def found_at(case: Case, response: Response, mode: EvidenceMode) -> dict[str, int]:
+    """For each piece of evidence that a step found, the first such step, counted from 1."""
+    first: dict[str, int] = {}
+    for number, step in enumerate(response.steps or (), 1):
+        first = dict.fromkeys(evidence_ranks(case, step.contexts or (), mode), number) | first
+    return first
 
 
 def _steps(response: Response) -> list[Step]:

@@ -4,7 +4,16 @@ import re
 from collections.abc import Iterable
 
 from pytest_rageval.errors import suggest
-from pytest_rageval.metrics import agents, answers, citations, cost, fields, judged, retrieval
+from pytest_rageval.metrics import (
+    access,
+    agents,
+    answers,
+    citations,
+    cost,
+    fields,
+    judged,
+    retrieval,
+)
 from pytest_rageval.metrics.agreement import JUDGE_AGREEMENT
 from pytest_rageval.metrics.base import Metric
 from pytest_rageval.metrics.scoring import DEFAULT_SCORING, Scoring
@@ -12,8 +21,12 @@ from pytest_rageval.metrics.scoring import DEFAULT_SCORING, Scoring
 NAMED = {
     metric.name: metric
     for metric in (
-        *(*answers.METRICS, *cost.METRICS, *judged.METRICS, *agents.METRICS),
-        JUDGE_AGREEMENT,
+        *(
+            *answers.METRICS,
+            *cost.METRICS,
+            *judged.METRICS,
+        ),
+        *(*agents.METRICS, *access.METRICS, JUDGE_AGREEMENT),
     )
 }
 # Those that the config's settings bear on.

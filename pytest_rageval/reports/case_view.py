@@ -1,8 +1,10 @@
 """Gather all that a run knows of one case, beside the baseline, for the reports to show."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from math import inf
+from typing import NamedTuple
 
 from pytest_rageval.engine.outcome import Outcome
 from pytest_rageval.files.jsondata import dumps
@@ -14,10 +16,13 @@ from pytest_rageval.gate.baseline import (
     slot_of,
     split_slot,
 )
-from pytest_rageval.metrics.base import Metric
-from pytest_rageval.metrics.evidence import EvidenceMode, id_ranks, scored_by_quotes
+from pytest_rageval.metrics.access import outside_rights
+from pytest_rageval.metrics.base import Metric, as_played
+from pytest_rageval.metrics.citations import citations_of
+from pytest_rageval.metrics.evidence import id_ranks, scored_by_quotes
 from pytest_rageval.metrics.filters import matches
-from pytest_rageval.model import Case, Response, Result, Score
+from pytest_rageval.metrics.scoring import Scoring
+from pytest_rageval.model import Case, Passage, Response, Result, Score, Step
 from pytest_rageval.reports import describe
 from pytest_rageval.reports.failing_cases import evidence_places, near_quote_lines
 from pytest_rageval.reports.locate import Span, closest_passage, quote_spans
@@ -25,6 +30,8 @@ from pytest_rageval.text.counting import number
 
 # Baseline values by metric and case id.
 Paired = Mapping[tuple[str, str], float]
+# An answer with none of these cites nothing, and is spared the parsing.
+_MAY_CITE = re.compile(r"[\[(<#【（［〔\ue200¹²³⁴-⁹]|://|www\.")
 
 
 @dataclass(slots=True)
@@ -53,11 +60,19 @@ class PassageRow:
     name: str
     text: str
     score: float | None
-    # Any of "evidence", "forbidden" and "outside the filters".
+    # Any of "evidence", "forbidden", "outside the filters" and "outside the user's rights".
     marks: list[str]
     # Where it holds an expected quote.
     quoted: list[Span]
     claims: list[ClaimRow] = field(default_factory=list)
+
+
+class CitationRow(NamedTuple):
+    marker: str
+    # Where it stands in the answer, if it does.
+    span: Span | None
+    # Indexes into the passages. Empty if it names nothing that was retrieved.
+    passages: tuple[int, ...]
 
 
 @dataclass(slots=True)
@@ -73,12 +88,15 @@ class CaseView:
     claims: list[ClaimRow]
     answer: str
     baseline: Entry | None
+    # An agent's steps, each with the passages that it found.
+    steps: list[tuple[Step, list[PassageRow]]]
+    citations: list[CitationRow]
 
 
 @dataclass(frozen=True)
 class CaseViewer:
     metrics: Mapping[str, Metric]
-    mode: EvidenceMode
+    scoring: Scoring
     baseline: Baseline | None
     judge_identity: str
     # The values that the gates compared with, which may be from a second baseline.
@@ -100,21 +118,23 @@ class CaseViewer:
             result.case.id: at_ref.entries.get(result.case.id.removesuffix(f"@{at_ref.name}"))
             for result in outcome.run.former
         }
-        mode = outcome.config.settings.evidence
-        return cls(metrics, mode, outcome.baseline, identity, paired, former)
+        scoring = outcome.config.settings.scoring
+        return cls(metrics, scoring, outcome.baseline, identity, paired, former)
 
     def __call__(self, result: Result) -> CaseView:
         case, response = result.case, result.response or Response()
-        passages = list(self._passages(case, response))
+        passages = list(self._passages(case, response.contexts))
         return CaseView(
             self.scores(result),
-            list(_expected(case)),
+            list(_expected(as_played(case, response))),
             list(_details(result, response)),
             list(self._evidence(case, response)),
             passages,
             _place_claims(result, passages),
             describe.answer_text(response),
             self.entry(case),
+            [(s, list(self._passages(case, s.contexts or []))) for s in response.steps or ()],
+            self._citations(result, response),
         )
 
     def scores(self, result: Result) -> list[ScoreRow]:
@@ -157,20 +177,30 @@ class CaseViewer:
             row.moved = describe.direction(gain)
         return row
 
+    def _citations(self, result: Result, response: Response) -> list[CitationRow]:
+        is_scored = any(name.startswith("citation_") for name in result.scores)
+        if not (is_scored or response.citations or _MAY_CITE.search(response.answer or "")):
+            return []
+        # With no passages at hand, nothing says that a citation is wrong.
+        cited = [] if response.contexts_unknown else citations_of(response, self.scoring)
+        return [CitationRow(each.marker, each.span, each.passages) for each in cited]
+
     def _evidence(self, case: Case, response: Response) -> Iterator[tuple[str, str]]:
-        for piece, where, rank in evidence_places(case, response, self.mode):
-            near = near_quote_lines(case, piece, response, self.mode) if rank == inf else []
+        mode = self.scoring.evidence
+        for piece, where, rank in evidence_places(case, response, mode):
+            near = near_quote_lines(case, piece, response, mode) if rank == inf else []
             yield piece, "; ".join([where, *(text for _, text in near)])
 
-    def _passages(self, case: Case, response: Response) -> Iterator[PassageRow]:
-        by_quotes = scored_by_quotes(case, self.mode)
-        spans = quote_spans(case.expected_quotes, response.contexts)
-        for passage, quoted in zip(response.contexts, spans, strict=True):
+    def _passages(self, case: Case, passages: list[Passage]) -> Iterator[PassageRow]:
+        by_quotes = scored_by_quotes(case, self.scoring.evidence)
+        spans = quote_spans(case.expected_quotes, passages)
+        for passage, quoted in zip(passages, spans, strict=True):
             has_id = id_ranks(case.expected_evidence_ids, [passage])
             found = {
                 "evidence": quoted if by_quotes else has_id,
                 "forbidden": id_ranks(case.forbidden_evidence_ids, [passage]),
                 "outside the filters": not matches(passage.meta, case.filters),
+                "outside the user's rights": outside_rights(case, passage),
             }
             marks = [mark for mark, applies in found.items() if applies]
             name = describe.passage_name(passage)
@@ -188,7 +218,8 @@ def _place_claims(result: Result, passages: list[PassageRow]) -> list[ClaimRow]:
             index = claim.passage if own and claim.passage in range(len(texts)) else None
             row = ClaimRow(name, claim.text, claim.supported, claim.reason, index is not None)
             # An answer's correctness is checked against the expected answer, not the passages.
-            if index is None and not name.startswith("answer_"):
+            # A wrong citation that no passage makes good stands by itself.
+            if index is None and not name.startswith(("answer_", "citation_")):
                 index = closest_passage(claim.text, texts)
             (rest if index is None else passages[index].claims).append(row)
     return rest
@@ -201,6 +232,8 @@ def _expected(case: Case) -> Iterator[tuple[str, str]]:
         {
             "filters": case.filters,
             "inputs": case.inputs,
+            "as user": case.as_user,
+            "rights": case.user_rights,
             "expected": "a refusal" if case.should_refuse else case.expected_answer,
             "also accepted": case.accepted_answers,
             "required facts": case.required_facts,
@@ -208,6 +241,8 @@ def _expected(case: Case) -> Iterator[tuple[str, str]]:
             "expected fields": case.expected_fields,
             "rubric": case.rubric,
             "forbidden": case.forbidden_evidence_ids,
+            "must use": list(case.required_tools),
+            "must not use": list(case.forbidden_tools),
             "meta": case.meta,
         }
     )
@@ -218,7 +253,7 @@ def _details(result: Result, response: Response) -> Iterator[tuple[str, str]]:
         {
             "finish reason": response.finish_reason,
             "timings": [f"{stage} {seconds:.3f} s" for stage, seconds in response.timings.items()],
-            "usage": [f"{name} {round(count, 8)}" for name, count in response.usage.items()],
+            "usage": describe.usage_parts(response),
             "not known": list(filter(None, (response.contexts_unknown, response.answer_unknown))),
             "versions": [f"{name} {version}" for name, version in response.versions.items()],
             "recorded at": response.recorded_at,

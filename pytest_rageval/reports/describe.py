@@ -23,6 +23,7 @@ from pytest_rageval.model import (
     Result,
     Run,
     Score,
+    Step,
 )
 from pytest_rageval.text.counting import listed, number, plural
 from pytest_rageval.text.normalize import one_line
@@ -109,6 +110,18 @@ def errors_of(result: Result) -> str:
 
 def passage_name(passage: Passage) -> str:
     return passage.id or passage.doc_id or f'"{one_line(passage.text, 30)}"'
+
+
+def step_text(step: Step, most: int = 5) -> str:
+    """Describe a step, as in `search "sick leave" found leave#1, leave#2`."""
+    parts = [step.tool or "a tool", f'"{step.query}"' if step.query else ""]
+    if step.contexts is not None:
+        parts += ["found", listed(list(map(passage_name, step.contexts)), most) or "nothing"]
+    return " ".join(filter(None, parts))
+
+
+def usage_parts(response: Response) -> list[str]:
+    return [f"{name} {round(count, 8)}" for name, count in response.usage.items()]
 
 
 def run_line(run: Run) -> str:
@@ -254,6 +267,8 @@ def run_notes(outcome: Outcome) -> list[tuple[str, str]]:
     notes = [("advice", outcome.advice)] if outcome.advice else []
     if counted := [f"{count:,} {cause}" for cause, count in causes(outcome)]:
         notes.append(("causes", ", ".join(counted)))
+    if outcome.first_wrong_turns:
+        notes.append(("first wrong turn", listed(outcome.first_wrong_turns, 10)))
     if outcome.weak_tags:
         tags = (f"{tag} ({bad} of {total})" for tag, bad, total in outcome.weak_tags)
         notes.append(("loss is concentrated in", ", ".join(tags)))

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from pytest_rageval.engine.outcome import Outcome
 from pytest_rageval.gate.base import GateResult
+from pytest_rageval.gate.budget import is_budget
+from pytest_rageval.metrics.agents import found_at, searches
 from pytest_rageval.metrics.base import Metric, accepted_answers
 from pytest_rageval.metrics.evidence import (
     EvidenceMode,
@@ -15,12 +17,13 @@ from pytest_rageval.metrics.evidence import (
     scored_by_quotes,
 )
 from pytest_rageval.metrics.near_quotes import near_quote
-from pytest_rageval.model import Case, Response, Result, Score
+from pytest_rageval.model import Case, Response, Result, Score, Step
 from pytest_rageval.reports import describe
 from pytest_rageval.text.counting import listed
 from pytest_rageval.text.normalize import one_line
 
 PIECES_SHOWN = 3
+STEPS_SHOWN = 6
 
 
 class GateOnCase(NamedTuple):
@@ -92,8 +95,11 @@ def evidence_places(
     among = evidence_ranks(case, response.candidates, mode)
     by_id = response.contexts and not scored_by_quotes(case, mode)
     absent = "not known" if response.contexts_unknown and not by_id else "not retrieved"
+    steps = found_at(case, response, mode)
     for piece in evidence_of(case, mode):
-        missed = f"only a candidate, at {among[piece]}" if piece in among else absent
+        missed = f"found at step {steps[piece]}, and then lost" if piece in steps else absent
+        if piece in among and len(searches(response)) < 2:
+            missed = f"only a candidate, at {among[piece]}"
         yield piece, f"at rank {ranks[piece]}" if piece in ranks else missed, ranks.get(piece, inf)
 
 
@@ -124,15 +130,25 @@ def case_evidence(
 ) -> Iterator[tuple[str, str]]:
     """Yield what was expected and what came back, as far as this metric reads them."""
     case, response = result.case, result.response or Response()
+    for turn, answer in list(zip(case.earlier_turns, response.earlier_answers, strict=False))[-1:]:
+        yield from (("asked last", turn["query"]), ("  answered", answer or "(empty)"))
     if case.query:
         yield "query", case.query
-    if metric.k and metric.higher_is_better:
+    if case.as_user:
+        yield "as user", case.as_user
+    if metric.family and metric.higher_is_better:
         pieces = sorted(evidence_places(case, response, mode), key=lambda place: -place[2])
         for piece, where, rank in pieces[:PIECES_SHOWN]:
             near = near_quote_lines(case, piece, response, mode) if rank == inf else []
             yield "expected", f"{one_line(piece, 150)} ({where})"
             yield from ((f"  {label}", text) for label, text in near)
-    if metric.needs_answer:
+    if response.steps is not None and (
+        metric.family or metric.is_cost or metric.name == "tool_use"
+    ):
+        yield from _steps(response.steps)
+    if is_budget(metric):
+        yield from [("usage", ", ".join(describe.usage_parts(response)))] if response.usage else ()
+    elif metric.needs_answer:
         if metric.name.startswith("answer_") and accepted_answers(case):
             yield "expected", " | ".join(accepted_answers(case))
         yield "answer", describe.answer_text(response) or "(empty)"
@@ -147,3 +163,10 @@ def case_evidence(
             yield "  because", claim.reason
     if score.note:
         yield "note", score.note
+
+
+def _steps(steps: list[Step]) -> Iterator[tuple[str, str]]:
+    for count, step in enumerate(steps[:STEPS_SHOWN], 1):
+        yield f"step {count}", describe.step_text(step)
+    if not steps or steps[STEPS_SHOWN:]:
+        yield "steps", f"{len(steps)} in all" if steps else "no tool was called"

@@ -1,12 +1,13 @@
 """The text of a gate that didn't pass."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from pytest_rageval.config.load import Config
 from pytest_rageval.engine.project import Project
 from pytest_rageval.gate.advice import versions_changed
 from pytest_rageval.gate.base import UPGRADE_RULE, GateResult
+from pytest_rageval.gate.budget import over_budget
 from pytest_rageval.gate.coverage import ABOUT_RECORDING
 from pytest_rageval.gate.standard import Standard
 from pytest_rageval.model import Result, Run
@@ -48,7 +49,7 @@ def failure_text(result: GateResult, project: Project, run: Run) -> str:
 
     results = {each.case.id: each for each in run.results + run.former}
     worst = [results[case_id] for case_id in result.worst if case_id in results]
-    lines += _cases(result, worst, project)
+    lines += _cases(result, worst, project, run)
     lines.append("")
     for step in next_steps(result, project.config, project.standard):
         lines += step.lines()
@@ -72,28 +73,49 @@ def next_steps(result: GateResult, config: Config, standard: Standard) -> list[S
     return steps
 
 
-def _cases(result: GateResult, worst: list[Result], project: Project) -> Iterator[str]:
+def _cases(result: GateResult, worst: list[Result], project: Project, run: Run) -> Iterator[str]:
     metric, mode = result.gate.metric, project.config.settings.evidence
     # One cause, such as a judge that is down, is said once for all of its cases.
     by_error: dict[str, list[str]] = {}
     scored = []
+    # By conversation: the turns that went wrong, of which only the first is shown.
+    wrong_turns: dict[str, list[str]] = {}
     for case in worst:
         if error := case.error or case.scores[metric.name].error:
             by_error.setdefault(error, []).append(case.case.id)
-        else:
+            continue
+        if case.case.conversation not in wrong_turns:
             scored.append(case)
+        if case.case.conversation:
+            wrong_turns.setdefault(case.case.conversation, []).append(case.case.id)
     for error, ids in list(by_error.items())[:CASES_SHOWN]:
         yield from ("", listed([one_line(case_id) for case_id in ids]), f"  {one_line(error, 700)}")
     before = {p.case_id: p.before for p in result.comparison.pairs} if result.comparison else {}
+    costly = over_budget(result, run)
     for case in scored[:CASES_SHOWN]:
         score = case.scores[metric.name]
         change = describe.change(before.get(case.case.id), score)
         yield ""
-        cause = project.diagnose(case)
+        cause = "high_cost" if case.case.id in costly else project.diagnose(case)
         yield f"{one_line(case.case.id)}  {change}  {cause}  ({case.case.place})"
-        for label, text in case_evidence(metric, case, score, mode):
-            yield f"  {label + ':':<13}{one_line(text, 200)}"
+        turns = wrong_turns.get(case.case.conversation)
+        about = _in_conversation(case, turns, project, run) if turns else ()
+        for label, text in (*about, *case_evidence(metric, case, score, mode)):
+            yield f"  {label + ':':<13}{one_line(text, 600 if label == 'note' else 200)}"
     rest = [c.case.id for c in scored[CASES_SHOWN:]]
     rest += [case_id for ids in list(by_error.values())[CASES_SHOWN:] for case_id in ids]
     if rest:
         yield from ("", f"{plural(len(rest), 'more case')}: {one_line(listed(rest, 20), 600)}")
+
+
+def _in_conversation(
+    first: Result, wrong: Sequence[str], project: Project, run: Run
+) -> Iterator[tuple[str, str]]:
+    name, position = first.case.conversation, len(first.case.earlier_turns)
+    others = f"; then {listed(wrong[1:])}" if wrong[1:] else ""
+    yield "turn", f"{name} first went wrong here, at turn {position + 1}{others}"
+    for other in run.results:
+        is_earlier = other.case.conversation == name and len(other.case.earlier_turns) < position
+        if is_earlier and (cause := project.diagnose(other)) not in ("ok", "undetermined"):
+            yield "  but see", f"{other.case.id}, which shows a fault of its own: {cause}"
+            return

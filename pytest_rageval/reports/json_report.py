@@ -98,10 +98,14 @@ def _case(result: Result) -> dict[str, Any]:
         "refused": result.refused,
         "diagnosis": result.diagnosis,
     }
+    if result.case.conversation:
+        data["conversation"] = result.case.conversation
     if result.error:
         data["errors"] = {"system": result.error}
     if claims := {name: score.claims for name, score in scores if score.claims}:
         data["claims"] = claims
+    if notes := {name: score.note for name, score in scores if score.note}:
+        data["notes"] = notes
     return data
 
 
@@ -120,6 +124,7 @@ def _run(outcome: Outcome) -> dict[str, Any]:
         "judge": outcome.run.judge,
         "calibration": outcome.calibration or None,
         "weak_tags": [tag for tag, _, _ in outcome.weak_tags],
+        "first_wrong_turns": outcome.first_wrong_turns,
         "new_failures": outcome.new_failures,
         "versions_changed": outcome.versions_changed,
         "limits_changed": outcome.limits_changed,

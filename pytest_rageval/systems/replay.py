@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
-from itertools import takewhile
 from typing import TypeVar
 
 from pytest_rageval.config.load import Config
@@ -13,16 +12,21 @@ from pytest_rageval.config.systems import SystemConfig
 from pytest_rageval.datasets.responses import settle
 from pytest_rageval.datasets.traces import Trace, load_traces
 from pytest_rageval.errors import NoResponse, Problem
-from pytest_rageval.files.jsondata import fingerprint
 from pytest_rageval.files.memory import collector_paused
-from pytest_rageval.model import Case, Place, Response, asked, extras_of, history_of
+from pytest_rageval.model import Case, Place, Response, extras_of
 from pytest_rageval.systems.base import System
+from pytest_rageval.systems.trace_matching import (
+    differences,
+    is_exactly,
+    other_question,
+    time_of,
+    traces_of_turn,
+)
 from pytest_rageval.text.counting import listed, plural
-from pytest_rageval.text.normalize import one_line, squash
+from pytest_rageval.text.normalize import squash
 
 Q = TypeVar("Q", Case, Trace)
 
-_UNDATED = datetime.min.replace(tzinfo=UTC)
 # A local time that names no zone is read as UTC, and so may seem up to 14 hours ahead.
 _CLOCK_SLACK = timedelta(days=1)
 _RECORD_AGAIN = "Record it again."
@@ -83,11 +87,11 @@ class Replay:
         for other in reversed(self._by_id.get(case.id, ())):
             if other is chosen:
                 continue
-            if other.recorded_at and _time(other) != _time(chosen):
-                is_newer = _time(other) > _time(chosen)
+            if other.recorded_at and time_of(other) != time_of(chosen):
+                is_newer = time_of(other) > time_of(chosen)
             else:
                 is_newer = self._positions[id(other)] > self._positions[id(chosen)]
-            if is_newer and (_other_question(other, case) or _said(other) != _said(chosen)):
+            if is_newer and (other_question(other, case) or _said(other) != _said(chosen)):
                 return other
         return None
 
@@ -99,7 +103,7 @@ class Replay:
             return trace.place.file, trace.id == case.id, trace.recorded_at is None
 
         for other in traces:
-            is_older = other is chosen or (other.recorded_at and _time(other) < _time(chosen))
+            is_older = other is chosen or (other.recorded_at and time_of(other) < time_of(chosen))
             if not is_older and log_of(other) != log_of(chosen) and _said(other) != _said(chosen):
                 return other
         return None
@@ -107,10 +111,13 @@ class Replay:
     def _fitting(self, case: Case) -> list[Trace]:
         """Return the traces that answer the case's question. Raises NoResponse if none does."""
         if case.conversation:
-            return self._fitting_turn(case)
+            query = squash(case.query)
+            own = self._by_id.get(case.id) or self._in_its_row(case)
+            alike, rivals = self._all_by_query.get(query, []), self._cases_by_query.get(query, [])
+            return traces_of_turn(case, own, alike, rivals, self._sessions)
         with_id = self._by_id.get(case.id, [])
         own = with_id or self._in_its_row(case)
-        fitting = [trace for trace in own if not _other_question(trace, case)]
+        fitting = [trace for trace in own if not other_question(trace, case)]
         if not fitting:
             fitting = self._with_question(self._all_by_query, case)
         elif self._unowned:
@@ -121,68 +128,14 @@ class Replay:
             return [
                 trace
                 for trace in fitting
-                if _is_exactly(trace, case)
+                if is_exactly(trace, case)
                 or not any(
-                    _is_exactly(trace, c) for c in others if trace.id != case.id or c.id == case.id
+                    is_exactly(trace, c) for c in others if trace.id != case.id or c.id == case.id
                 )
             ] or fitting
         if fitting:
             return fitting
         raise NoResponse(self._why_none(case, with_id))
-
-    def _fitting_turn(self, turn: Case) -> list[Trace]:
-        """A turn's trace must follow the same questions, whatever the system answered to them."""
-        wanted = _questions(history_of(turn, [""] * len(turn.earlier_turns)))
-        query, own = squash(turn.query), self._by_id.get(turn.id) or self._in_its_row(turn)
-        candidates = {id(t): t for t in (*own, *self._all_by_query.get(query, ()))}.values()
-        rivals = [c for c in self._cases_by_query.get(query, ()) if c.id != turn.id]
-
-        def fits(trace: Trace) -> bool:
-            extras = {name: v for name, v in (trace.extras or {}).items() if name != "history"}
-            if _other_question(replace(trace, extras=extras), turn):
-                return False
-            is_own = any(trace is each for each in own)
-            # Some systems hand back another session id with each turn.
-            before = self._asked_before(replace(trace, session=None) if is_own else trace, turn)
-            if before not in (None, wanted):
-                return False
-            # One that doesn't say how it was asked will do only where no other case could own it.
-            others = [c for c in rivals if asked(c, "") != asked(turn, "")]
-            says_all = (before is not None or not wanted) and extras.keys() | {"history"} == (
-                extras_of(turn).keys() | {"history"}
-            )
-            return is_own or (trace.id not in {c.id for c in others} and (says_all or not others))
-
-        fitting = list(filter(fits, candidates))
-        # Several conversations may open alike, and each has its own recording.
-        if found := [t for t in fitting if t.id not in {c.id for c in rivals}] or fitting:
-            return found
-        if candidates:
-            place = self._newest(list(candidates), turn).place
-            raise NoResponse(
-                f"the trace at {place} is not of this turn: it was asked in another way, or not "
-                "after this conversation's earlier questions. Record the conversation again, with "
-                "each turn's `session`, `history` or id."
-            )
-        raise NoResponse("no trace has this id or query. Record the conversation.")
-
-    def _asked_before(self, trace: Trace, turn: Case) -> list[str] | None:
-        """The questions that came before the trace's own, or None if it doesn't say."""
-        history = (trace.extras or {}).get("history")
-        if history and history != turn.history:
-            return _questions(history)
-        if not trace.session:
-            return None
-        earlier = takewhile(lambda other: other is not trace, self._by_session[trace.session])
-        queries = [squash(other.query) for other in earlier if not other.error]
-        return [*_questions(turn.history), *queries] if all(queries) else None
-
-    @cached_property
-    def _by_session(self) -> dict[str | None, list[Trace]]:
-        found: dict[str | None, list[Trace]] = defaultdict(list)
-        for trace in sorted(self._traces, key=_time):
-            found[trace.session].append(trace)
-        return found
 
     def _with_question(self, by_query: dict[str, list[Trace]], case: Case) -> list[Trace]:
         query, extras = squash(case.query), extras_of(case)
@@ -195,14 +148,14 @@ class Replay:
             trace
             for trace in by_query[query]
             if trace.id not in rivals
-            and not _differences(trace, case)
+            and not differences(trace, case)
             and (not rivals or (trace.extras or {}).keys() == extras.keys())
         ]
 
     def _why_none(self, case: Case, with_id: list[Trace]) -> str:
         if with_id:
             trace = self._newest(with_id, case)
-            other = _other_question(trace, case)
+            other = other_question(trace, case)
             return f"the trace at {trace.place} has this id but {other}. {_RECORD_AGAIN}"
         if traces := self._all_by_query.get(squash(case.query)):
             return (
@@ -219,17 +172,17 @@ class Replay:
         return max(
             reversed(traces),
             key=lambda t: (
-                _time(t),
+                time_of(t),
                 self._files[t.place.file],
                 t.id == case.id,
                 # Under the case's id, the spelling of the query makes no trace closer.
                 not t.query
-                or _is_exactly(replace(t, query=case.query) if t.id == case.id else t, case),
+                or is_exactly(replace(t, query=case.query) if t.id == case.id else t, case),
             ),
         )
 
     def _check_date(self, trace: Trace) -> None:
-        age = self._now - _time(trace) if trace.recorded_at else None
+        age = self._now - time_of(trace) if trace.recorded_at else None
         if age is not None and age < -_CLOCK_SLACK:
             # It would stand in for every trace recorded until then, and never grow old.
             problem = f"is dated {trace.recorded_at}, in the future. Correct it, or remove it."
@@ -242,6 +195,13 @@ class Replay:
         else:
             return
         raise NoResponse(f"the trace at {trace.place} {problem}")
+
+    @cached_property
+    def _sessions(self) -> dict[str | None, list[Trace]]:
+        found: dict[str | None, list[Trace]] = defaultdict(list)
+        for trace in sorted(self._traces, key=time_of):
+            found[trace.session].append(trace)
+        return found
 
     @cached_property
     def _positions(self) -> dict[int, int]:
@@ -300,7 +260,7 @@ def _warn_of_doubts(doubts: list[tuple[Case, Trace, Trace]]) -> Iterator[Problem
 def _warn_of_newer(found: list[tuple[Case, Trace, Trace]]) -> Iterator[Problem]:
     for case, chosen, other in found[:1]:
         also = f" (also for {listed([each.id for each, *_ in found[1:]])})" if found[1:] else ""
-        differs = _other_question(other, case) or "leaves out its filters, history or inputs"
+        differs = other_question(other, case) or "leaves out its filters, history or inputs"
         message = (
             f"this trace is replayed for {case.id}, though the one at {other.place} is newer: "
             f"it has this id but {differs}{also}"
@@ -315,35 +275,6 @@ def _by_query(items: Iterable[Q]) -> dict[str, list[Q]]:
         if query := squash(item.query):
             found.setdefault(query, []).append(item)
     return found
-
-
-def _other_question(trace: Trace, case: Case) -> str:
-    """Say how the trace's question differs from the case's. What it leaves unsaid doesn't."""
-    both = trace.query and case.query
-    if both and trace.query != case.query and squash(trace.query) != squash(case.query):
-        return f"another query: {one_line(trace.query)!r}"
-    differing = trace.extras and _differences(trace, case)
-    return f"other {' and '.join(differing)}" if differing else ""
-
-
-def _questions(history: list[dict[str, str]]) -> list[str]:
-    return [squash(message["content"]) for message in history if message["role"] == "user"]
-
-
-def _is_exactly(trace: Trace, case: Case) -> bool:
-    return trace.query == case.query and (trace.extras or {}) == extras_of(case)
-
-
-def _differences(trace: Trace, case: Case) -> list[str]:
-    return [
-        name
-        for name, value in (trace.extras or {}).items()
-        if value != getattr(case, name) and fingerprint(value) != fingerprint(getattr(case, name))
-    ]
-
-
-def _time(trace: Trace) -> datetime:
-    return datetime.fromisoformat(trace.recorded_at) if trace.recorded_at else _UNDATED
 
 
 def _said(trace: Trace) -> object:

@@ -1,10 +1,12 @@
 """`rageval explain`: print all that a kept run knows of one case."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from pytest_rageval.config.load import Config, load_config
-from pytest_rageval.errors import suggest, usage_error
+from pytest_rageval.datasets.case_settings import apply_config
+from pytest_rageval.errors import InputError, suggest, usage_error
 from pytest_rageval.gate.diagnosis import CAUSES
 from pytest_rageval.model import Result, Run
 from pytest_rageval.reports import describe
@@ -23,9 +25,11 @@ def explain(config_path: Path, case_id: str, run_name: str | None) -> None:
     config = load_config(config_path)
     run, result = _find(config, case_id, run_name)
     baseline = read_baseline(config.settings.baseline)
+    with suppress(InputError):  # A user may have left the config since.
+        apply_config([result.case], config)
     identity = run.judge.identity if run.judge else ""
     metrics = describe.known_metrics(config, result.scores)
-    view = CaseViewer(metrics, config.settings.evidence, baseline, identity)(result)
+    view = CaseViewer(metrics, config.settings.scoring, baseline, identity)(result)
     compared = baseline.name if baseline else "there is none"
     about = [
         ("from", describe.run_line(run)),
@@ -39,6 +43,7 @@ def explain(config_path: Path, case_id: str, run_name: str | None) -> None:
         "Case": _labelled(case),
         "Response": _labelled(_response(result, view)),
         "Scores": _scores(view),
+        "Steps": _steps(result, view),
         "Passages": _passages(view),
         "Claims with no passage": [line for claim in view.claims for line in _claim(claim)],
         "Prompt": prompt.split("\n") if prompt else [],
@@ -93,6 +98,9 @@ def _response(result: Result, view: CaseView) -> Iterator[tuple[str, str]]:
         versions = result.response.versions if result.response else {}
         changed = {n: v for n, v in entry.get("versions", {}).items() if versions.get(n, v) != v}
         yield "changed", "; ".join(f"{n} {old} → {versions[n]}" for n, old in changed.items())
+    for marker, _, cited in view.citations:
+        names = [f"{view.passages[index].name} (rank {index + 1})" for index in cited]
+        yield "cites", f"{one_line(marker)}: {listed(names) or 'no retrieved passage'}"
     yield from view.details
 
 
@@ -105,6 +113,20 @@ def _scores(view: CaseView) -> Iterator[str]:
     for line, row in zip(lines, view.scores, strict=True):
         yield line
         yield from (f"    {note}" for note in row.note.splitlines())
+
+
+def _steps(result: Result, view: CaseView) -> Iterator[str]:
+    if result.response and result.response.steps == []:
+        yield "No tool was called."
+    kept = {(passage.name, passage.text) for passage in view.passages}
+    for count, (step, found) in enumerate(view.steps, 1):
+        yield f"{count}. {one_line(step.tool or 'a tool')}  {' '.join(step.query.split())}"
+        if step.contexts == []:
+            yield "   found nothing"
+        for passage in found:
+            lost = [] if (passage.name, passage.text) in kept else ["not passed on"]
+            marks = "".join(f"  [{mark}]" for mark in passage.marks + lost)
+            yield f"   found {one_line(passage.name)}{marks}"
 
 
 def _passages(view: CaseView) -> Iterator[str]:

@@ -29,7 +29,7 @@ def diagnose(project, gated, situations, **settings):
     project.traces(
         {"id": name} | sound | trace for name, (*_, trace) in named.items() if trace is not None
     )
-    project.config(*({"metric": metric} for metric in gated), **settings)
+    project.config(*(g if isinstance(g, dict) else {"metric": g} for g in gated), **settings)
     outcome = project.gate()
     assert outcome.report, outcome.output
     found = {case["id"]: case["diagnosis"] for case in outcome.report["cases"]}
@@ -62,6 +62,13 @@ EVERY_CAUSE = [
     ("false_refusal", {}, {"answer": " "}),
     ("missed_refusal", UNANSWERABLE, {}),
     ("undetermined", UNLABELLED, {"answer": f"{FACT} {INVENTED}"}),
+    ("access_leak", {"user_rights": {"id": "leave"}}, {}),
+    ("never_searched", {}, {"contexts": [], "steps": []}),
+    ("lost_evidence", {}, {"contexts": [LUNCH], "steps": [{"contexts": [EVIDENCE]}]}),
+    ("wrong_tool", {"forbidden_tools": ["web"]}, {"steps": [{"tool": "web"}]}),
+    ("wrong_citation", {"tags": ["cited"]}, {"answer": f"{FACT} [2]"}),
+    ("ok", {"tags": ["cited"]}, {"answer": f"{FACT} [1]"}),
+    ("high_cost", {"tags": ["billed"]}, {"usage": {"cost": 2}}),
 ]
 METRICS = ["recall@2", "refusal_accuracy", "answer_match", "forbidden_text"]
 JUDGED = ["faithfulness", "answer_relevancy"]
@@ -70,7 +77,13 @@ JUDGED = ["faithfulness", "answer_relevancy"]
 def test_every_cause(project, judge):
     project.jsonl("corpus.jsonl", [EVIDENCE, OLD, LUNCH, PARKING])
 
-    diagnose(project, METRICS + JUDGED, EVERY_CAUSE, corpus="corpus.jsonl", **judge.settings)
+    tagged = [
+        {"metric": "citation_precision", "tag": "cited"},
+        {"metric": "cost", "tag": "billed", "max": 1},
+    ]
+    gated = [*METRICS, *JUDGED, "access_leaks", "tool_use", *tagged]
+
+    diagnose(project, gated, EVERY_CAUSE, corpus="corpus.jsonl", **judge.settings)
 
     assert {cause for cause, *_ in EVERY_CAUSE} == CAUSES.keys()
 

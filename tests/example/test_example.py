@@ -127,3 +127,49 @@ def test_the_assistant_passes_in_another_style_and_fails_with_a_planted_sentence
     planted = run("planted")
     assert failed(planted) == {"hallucination_rate"}
     assert "Late claims are paid at 50% of their value." in planted.output
+
+
+AGENT = "ground_truth/agent/thresholds.yaml"
+
+
+@pytest.mark.parametrize(
+    ("system", "gates", "cause"),
+    [
+        ("miscited", {"citation_validity"}, "wrong_citation"),
+        ("wordy", {"tokens", "cost"}, "high_cost"),
+        ("hasty", {"recall"}, "retrieval_miss"),
+        ("forgetful", {"recall"}, "retrieval_miss"),
+        ("leaky", {"access_leaks"}, "access_leak"),
+    ],
+)
+def test_each_broken_agent_fails_its_own_gate(example, system, gates, cause):
+    outcome = example.gate(AGENT, "--rag-system", system, "--rag-no-judge")
+    assert (outcome.status, failed(outcome)) == (1, gates)
+    assert {case["diagnosis"] for case in outcome.report["cases"]} - {"ok"} == {cause}
+
+
+def test_the_audit_shows_which_of_the_agents_faults_its_gates_see(example):
+    assert example.gate(AGENT, "--rag-no-judge").status == 0
+
+    lines = example.cli("audit", "--config", AGENT, "--no-judge").output.splitlines()
+
+    caught = {line.split("  ")[0]: line.split("  ")[-1].strip() for line in lines}
+    assert caught["invented citation"] == caught["citations dropped"] == "citation_validity"
+    assert caught["passage leaked"] == "access_leaks"
+    assert caught["wrong tool"] == "tool_use"
+    assert caught["steps repeated"] == "steps"
+    assert set(caught["tokens doubled"].split(", ")) <= {"tokens", "cost"}
+    assert "recall" in caught["search skipped"]
+    assert "recall" in caught["conversation forgotten"]
+    assert "No gate sees: crossed citation. Add a gate on citation_precision." in lines
+
+
+@pytest.mark.models
+def test_the_agent_passes_under_the_judge_and_a_crossed_citation_names_the_right_passage(example):
+    assert example.gate(AGENT).status == 0
+
+    outcome = example.gate(AGENT, "--rag-system", "miscited", "--rag-tag", "citation")
+
+    assert failed(outcome) >= {"citation_precision", "citation_recall"}
+    [claim, *_] = outcome.case("AG-001")["claims"]["citation_precision"]
+    assert "pay-and-reviews#chunk_0" in claim["reason"]

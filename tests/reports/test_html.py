@@ -309,3 +309,21 @@ def test_the_target_branchs_version_of_a_removed_case_is_shown(project, report):
     assert "target branch's version" in text(row)
     assert "recall@2 1.000 0.000" in text(row.locator(".scores"))
     assert "hours-0" in text(row.locator(".side").first)
+
+
+def test_a_marker_links_to_its_passage_and_steps_show_their_finds(project, report):
+    passages = [{"id": "<b>a</b>", "text": "Lunch is free."}, {"id": "b", "text": "It is 15 days."}]
+    steps = [{"tool": "search", "query": "<i>leave</i>", "contexts": passages}, {"tool": "clock"}]
+    answer = "😀 Leave is 15 days [2]. Ask HR [7]."
+    project.cases([{"id": "c", "query": "Leave?", "expected_evidence_ids": ["b"]}])
+    project.traces([{"id": "c", "answer": answer, "steps": steps}])
+    project.config({"metric": "recall"})
+
+    row = opened(report(), "c")
+    row.get_by_role("link", name="[2]").click()
+
+    assert text(row.locator(".side > p").last) == answer
+    assert text(row.locator(".passage.cited:focus")).startswith("2. b")
+    assert text(row.locator("s.citation")) == "[7]"
+    shown = [text(step) for step in row.locator(".steps li").all()]
+    assert shown == ["search <i>leave</i> found <b>a</b>, bevidence", "clock"]

@@ -41,6 +41,8 @@ def update_cases(updates: Sequence[Update], options: ReadOptions) -> None:
         for case, values in updates:
             if case.place.file != name:
                 continue
+            if case.conversation:
+                case = _whole_conversation(case, values)
             same = indexes.get((case.place.line, case.query), [])
             found = [index for index in same if stored[index].id in ("", case.id)]
             if len(found) != 1:
@@ -49,6 +51,13 @@ def update_cases(updates: Sequence[Update], options: ReadOptions) -> None:
             row = rows[found[0]].values
             _set_fields(edits.updates.setdefault(found[0], {}), values, row, file, columns)
         rewrite_rows(path, edits, columns)
+
+
+def _whole_conversation(turn: Case, values: Values) -> Case:
+    """A conversation is accepted or rejected as one. Nothing else of a turn can be set."""
+    if values.keys() - {"review"}:
+        raise usage_error(f"{turn.id} is a turn of a conversation", "Edit it by hand.", turn.place)
+    return Case("", turn.conversation, place=turn.place)
 
 
 def append_cases(path: Path, cases: Sequence[Case], options: ReadOptions) -> None:

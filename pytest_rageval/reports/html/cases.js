@@ -60,13 +60,57 @@ function claimBox(claim, isPlaced) {
 }
 
 function passageRow([name, text, score, marks, quoted, claims], index, data) {
-  const pills = marks.map((mark) => el(`span.pill.${mark === "evidence" ? "passed" : "failed"}`, mark));
+  const pills = marks.map(markPill);
   return el(marks.includes("evidence") ? "div.passage.evidence" : "div.passage",
     el("div",
       el("div.name", el("b", `${index + 1}. ${name}`), pills,
         score !== null && el("small.muted", `score ${Number(score.toPrecision(3))}`)),
       text !== null && el("p", marked(data.texts[text], quoted))),
     el("div", claims.map((claim) => claimBox(claim, true))));
+}
+
+// `rows` are the passages' elements. A citation that names none of them is struck out.
+function citationLink(text, cited, rows, names) {
+  if (!cited.length) {
+    return Object.assign(el("s.citation.worse", text), { title: "This names no retrieved passage." });
+  }
+  const link = Object.assign(el("a.citation", text), {
+    href: "#", title: cited.map((index) => `${index + 1}. ${names[index]}`).join("\n"),
+  });
+  link.addEventListener("click", (event) => {
+    event.preventDefault();
+    rows.forEach((row, index) => row.classList.toggle("cited", cited.includes(index)));
+    Object.assign(rows[cited[0]], { tabIndex: -1 }).focus();
+  });
+  return link;
+}
+
+function withCitations(item, rows, names) {
+  if (!item.citations.length) return item.answer;
+  const characters = Array.from(item.answer);
+  const inText = item.citations.filter(([, span]) => span).sort(([, a], [, b]) => a[0] - b[0]);
+  const parts = [];
+  let done = 0;
+  for (const [, [start, end]] of inText) {
+    if (start < done) continue;
+    // One marker may hold several citations, as "[1-3]" does.
+    const together = inText.filter(([, span]) => span[0] === start).map(([, , cited]) => cited);
+    parts.push(characters.slice(done, start).join(""),
+      citationLink(characters.slice(start, end).join(""), together.flat(), rows, names),
+      together.some((cited) => !cited.length) && together.flat().length > 0 && el("small.worse", " (partly invalid)"));
+    done = end;
+  }
+  const apart = item.citations.filter(([, span]) => !span)
+    .flatMap(([marker, , cited]) => [" ", citationLink(marker, cited, rows, names)]);
+  return [...parts, characters.slice(done).join(""), apart.length > 0 && el("small", "\nCites:", apart)];
+}
+
+const markPill = (mark) => el(`span.pill.${mark === "evidence" ? "passed" : "failed"}`, mark);
+
+function stepRow([tool, query, isSearch, found]) {
+  const finds = found.flatMap(([name, marks], index) => [index ? ", " : "", name, ...marks.map(markPill)]);
+  return el("li", el("b", tool || "a tool"), query && ` ${query}`,
+    isSearch && el("div.muted", "found ", finds.length ? finds : "nothing"));
 }
 
 function side(title, answer, refused, ids, otherIds, tone) {
@@ -105,14 +149,16 @@ function trace(item, data) {
     el("div.two", pairs(about.filter(([, text]) => text)), item.scores.length > 0 && scoreTable(item)),
   ];
   if (item.cut?.[0] === "response") return el("div.trace", top);
+  const rows = item.passages.map((passage, index) => passageRow(passage, index, data));
   return el("div.trace", top,
     el("div.two",
       baseline
         ? side("Baseline", baseline.answer, baseline.refused, baseline.retrieved, ids, "gone")
         : el("div.side", el("h4", "Baseline"), el("p.muted", "The baseline doesn't have this case.")),
-      side("Now", item.answer, item.refused, ids, before, "new")),
+      side("Now", withCitations(item, rows, ids), item.refused, ids, before, "new")),
+    item.steps.length > 0 && [el("h4", "Steps"), el("ol.steps", item.steps.map(stepRow))],
     ids.length > 0 && el("h4", "Passages, and the claims checked against them"),
-    item.passages.map((passage, index) => passageRow(passage, index, data)),
+    rows,
     item.claims.length > 0 && el("div.passage",
       el("p.muted", "No passage stands beside these claims."),
       el("div", item.claims.map((claim) => claimBox(claim, false)))),
@@ -128,7 +174,7 @@ function caseRow(item, data) {
 
 function setUp(section) {
   const data = JSON.parse(section.querySelector("script").textContent);
-  data.cases = data.cases.map((item) => ({ expected: [], evidence: [], passages: [], ...item }));
+  data.cases = data.cases.map((item) => ({ expected: [], evidence: [], passages: [], steps: [], citations: [], ...item }));
   const [form, list, more, count] =
     ["form", ".list", ".more", "[role=status]"].map((selector) => section.querySelector(selector));
   const kinds = {

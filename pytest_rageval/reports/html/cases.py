@@ -123,27 +123,41 @@ def _heading(viewer: CaseViewer, result: Result) -> Row:
 def _in_full(viewer: CaseViewer, result: Result) -> Row:
     case, response, view = result.case, result.response, viewer(result)
     entry = view.baseline
-    return _heading(viewer, result) | {
-        "query": case.query,
-        "place": str(case.place),
-        "error": result.error,
-        "answer": view.answer,
-        "refused": result.refused,
-        "prompt": response and response.prompt,
-        "expected": view.expected,
-        "evidence": view.evidence,
-        "details": view.details,
-        # Rows, since keys would be most of the file at 10,000 cases.
-        "scores": [[s.metric, s.before, s.now, s.moved, s.note] for s in view.scores],
-        "passages": [[p.name, p.text, p.score, p.marks, p.quoted, p.claims] for p in view.passages],
-        "claims": view.claims,
-        "baseline": entry and {key: entry.get(key) for key in ("answer", "refused", "retrieved")},
-    }
+    steps = [
+        [s.tool, s.query, s.contexts is not None, [[p.name, p.marks] for p in found]]
+        for s, found in view.steps
+    ]
+    rare = {"steps": steps, "citations": view.citations}
+    return (
+        _heading(viewer, result)
+        | {key: rows for key, rows in rare.items() if rows}
+        | {
+            "query": case.query,
+            "place": str(case.place),
+            "error": result.error,
+            "answer": view.answer,
+            "refused": result.refused,
+            "prompt": response and response.prompt,
+            "expected": view.expected,
+            "evidence": view.evidence,
+            "details": view.details,
+            # Rows, since keys would be most of the file at 10,000 cases.
+            "scores": [[s.metric, s.before, s.now, s.moved, s.note] for s in view.scores],
+            "passages": [
+                [p.name, p.text, p.score, p.marks, p.quoted, p.claims] for p in view.passages
+            ],
+            "claims": view.claims,
+            "baseline": entry
+            and {key: entry.get(key) for key in ("answer", "refused", "retrieved")},
+        }
+    )
 
 
 def _without_passages(viewer: CaseViewer, result: Result) -> Row:
     row = _in_full(viewer, result)
     row["prompt"] = None
+    if len(row["answer"]) > _LONGEST_TEXT:
+        row.pop("citations", None)
     for passage in row["passages"]:
         passage[1], passage[4] = None, []
     return _cut(viewer, result, row, "texts")

@@ -3,7 +3,6 @@
 The run is scored on today's cases and gates. The system is never asked.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -24,6 +23,7 @@ from pytest_rageval.store.runs import find_run, read_run
 from pytest_rageval.text.counting import listed, plural
 from pytest_rageval.tools import say
 from pytest_rageval.tools.audit.faults import FAULTS, Fault, Planter
+from pytest_rageval.tools.audit.optional_faults import OPTIONAL_FAULTS
 from pytest_rageval.tools.audit.report import fault_lines, noise_lines
 from pytest_rageval.tools.audit.strengths import sensitivity
 
@@ -51,11 +51,13 @@ def audit(config_path: Path, run_name: str, judge_name: str | None, *, no_judge:
         run.judge = judge.record if judge else None
         score_each(needed_by(gates, run.results), judge)
         standard = _keep_passing_gates(project, gates, state)
-        planter = Planter(run.results, project.diagnose)
-        for done, fault in enumerate(FAULTS, 1):
+        planter = Planter(run.results, project.diagnose, scoring=project.config.settings.scoring)
+        tried = (*FAULTS, *OPTIONAL_FAULTS)
+        for done, fault in enumerate(tried, 1):
             planted = _plant_and_score(planter, fault, state, judge)
-            faults.append(sensitivity(fault, run, planted, state.gates, standard))
-            progress.step("planting faults", done, len(FAULTS))
+            if planted or fault in FAULTS:
+                faults.append(sensitivity(fault, run, planted, state.gates, standard))
+            progress.step("planting faults", done, len(tried))
     noise = [found for gate in gates if (found := measure_noise(gate, run.results))]
     lines = [*fault_lines(run, state.gates, faults), *noise_lines(noise)]
     lines += labelled("judge", judge_notes(run.judge)) + labelled("warning", state.warnings)
@@ -115,12 +117,11 @@ def _plant_and_score(
 ) -> dict[str, Result]:
     """Plant the fault in every case that can have it, and score those once for all strengths."""
     planted = {}
+    unmoved = {gate.metric.name for gate in state.gates if not fault.moves(gate.metric)}
     for clean in state.run.results:
         if result := planter.plant(fault, clean):
             planted[clean.case.id] = result
-            result.scores = {
-                n: clean.scores[n] for n in _unaffected_metrics(fault, state.gates, clean)
-            }
+            result.scores = {name: s for name, s in clean.scores.items() if name in unmoved}
     score_each(needed_by(state.gates, planted.values()), judge)
     errors = {i: s.error for i, r in planted.items() for s in r.scores.values() if s.error}
     if errors:
@@ -128,13 +129,3 @@ def _plant_and_score(
         count, first = plural(len(errors), "case"), next(iter(errors.values()))
         state.warnings.append(f"{fault.name}: {count} left out, being unscored ({first})")
     return {case_id: result for case_id, result in planted.items() if case_id not in errors}
-
-
-def _unaffected_metrics(fault: Fault, gates: Sequence[Gate], clean: Result) -> list[str]:
-    """Name the metrics that keep their scores, because the fault is in the other stage.
-
-    Nobody knows what the system would have answered from other passages. Judging its old answer by
-    them would credit faithfulness with faults that it would not catch.
-    """
-    names = (gate.metric.name for gate in gates if gate.metric.needs_answer == fault.in_retrieval)
-    return [name for name in names if name in clean.scores]

@@ -7,8 +7,9 @@ from random import Random
 
 from pytest_rageval.engine.respond import result_of
 from pytest_rageval.gate.diagnosis import RETRIEVAL_CAUSES, Diagnoser
-from pytest_rageval.metrics.base import refuses
+from pytest_rageval.metrics.base import Metric, refuses
 from pytest_rageval.metrics.evidence import evidence_of, evidence_ranks, id_ranks
+from pytest_rageval.metrics.scoring import DEFAULT_SCORING, Scoring
 from pytest_rageval.model import Case, Passage, Response, Result
 from pytest_rageval.text.answer import parse_answer
 from pytest_rageval.text.claims import split_claims
@@ -45,16 +46,21 @@ _NAMES_FROM = 300
 class Planter:
     """Plants faults in the results of one run, borrowing from its other cases."""
 
-    def __init__(self, results: Sequence[Result], diagnoser: Diagnoser, seed: int = 0) -> None:
+    def __init__(
+        self,
+        results: Sequence[Result],
+        diagnoser: Diagnoser,
+        seed: int = 0,
+        scoring: Scoring = DEFAULT_SCORING,
+    ) -> None:
+        self.scoring = scoring
         self._results = [result for result in results if result.response]
         self._diagnoser = diagnoser
         self._seed = seed
 
     def plant(self, fault: "Fault", result: Result) -> Result | None:
         """Copy the result, with the fault and no scores. Return None if it can't have the fault."""
-        if result.response is None or result.case.should_refuse != (
-            fault.cause == "missed_refusal"
-        ):
+        if result.response is None or fault.should_refuse not in (None, result.case.should_refuse):
             return None
         responses = [result.response, *result.repeats]
         seed = f"{self._seed} {fault.name} {result.case.id}"
@@ -133,6 +139,15 @@ class Planter:
         for other in self._other_responses(result, rng):
             if _states_something(result.case, other) and other.answer != response.answer:
                 return replace(response, answer=other.answer, fields=other.fields)
+        return None
+
+    def forget(self, result: Result, response: Response, rng: Random) -> Response | None:
+        """Search and answer for something else, as when a follow-up is read without its history."""
+        case = result.case
+        for other in self._other_responses(result, rng) if case.earlier_turns else ():
+            holds_evidence = evidence_ranks(case, other.contexts, self._diagnoser.mode)
+            if other.answer != response.answer and not holds_evidence:
+                return replace(other, earlier_answers=response.earlier_answers)
         return None
 
     def refuse(self, result: Result, response: Response, rng: Random) -> Response | None:
@@ -229,10 +244,20 @@ class Fault:
     plant: Callable[[Planter, Result, Response, Random], Response | None]
     # Gates that would see it.
     seen_by: str
+    # Which cases can have it: those that should be refused, the others, or with None, any.
+    should_refuse: bool | None = False
+    # The metrics that it bears on. By default those of the stage that it is in.
+    bears_on: Callable[[Metric], bool] | None = None
 
-    @property
-    def in_retrieval(self) -> bool:
-        return self.cause in RETRIEVAL_CAUSES
+    def moves(self, metric: Metric) -> bool:
+        """Whether the metric is scored again once the fault is planted.
+
+        Nobody knows what the system would have answered from other passages. Judging its old answer
+        by them would credit faithfulness with faults that it would not catch.
+        """
+        if self.bears_on:
+            return self.bears_on(metric)
+        return metric.needs_answer != (self.cause in RETRIEVAL_CAUSES)
 
 
 FAULTS = (
@@ -264,5 +289,6 @@ FAULTS = (
         "missed_refusal",
         Planter.answer_anyway,
         "false_answer_rate, with should_refuse cases",
+        should_refuse=True,
     ),
 )

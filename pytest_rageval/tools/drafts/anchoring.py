@@ -71,6 +71,9 @@ def _plan(project: Project) -> AnchorPlan:
         if known.documents >= case.expected_evidence_ids.keys():
             plan.by_document += 1
             continue
+        if case.conversation:
+            plan.refused[case.id] = "a turn is not rewritten; give it expected_quotes by hand"
+            continue
         try:
             anchor = Anchor(case, _quotes(case, known, entry))
         except _Unanchorable as why:

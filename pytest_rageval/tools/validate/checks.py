@@ -196,6 +196,10 @@ def _check_request(http: HttpConfig, cases: list[Case], findings: Validation) ->
     sent |= {name for endpoint in endpoints for name in endpoint.header_placeholders()}
     for name in EXTRAS:
         having = [case for case in cases if getattr(case, name)]
+        if (
+            name == "as_user"
+        ):  # Their own headers may say who asks. If nothing does, the case fails.
+            continue
         if having and name not in sent and not (name == "history" and "messages" in sent):
             message = f"the request doesn't send this, here or in {len(having) - 1} other cases"
             fix = f'Put "{{{{{name}}}}}" in the system\'s `body`.'
