@@ -81,6 +81,12 @@ class Endpoint(Section):
     fields: ReplyPath | None = None
     versions: ReplyPath | None = None
     finish_reason: ReplyPath | None = None
+    usage: ReplyPath | Literal[False] | None = None
+    """Where the tokens and the cost are, or false to read none. By default, in the usual places."""
+    steps: ReplyPath | Literal[False] | None = None
+    """Where the list of an agent's calls to tools is, or false to read none."""
+    citations: ReplyPath | Literal[False] | None = None
+    """Where the list of what the answer cites is, or false to go by the markers in its text."""
     session: ReplyPath | None = None
     """Where the service hands back its id for a conversation, which {{session}} then stands for."""
     error: ReplyPath | Literal[False] | None = None

@@ -65,6 +65,17 @@ class Service:
     # What makes the service send its passages.
     passages_fix: str
 
+    # These three come before the usual places. A list of usages has one for each call to a model.
+    usage: Paths = ()
+    steps: Paths = ()
+    citations: Paths = ()
+    # Objects that name the model.
+    model: Paths = ()
+    # What stands between the tools of a step that calls several.
+    tool_separator: str = ""
+    # Where a whole reply has what the Python function behind it returned.
+    result: Paths = ()
+
 
 def _bearer(variable: str) -> dict[str, str]:
     return {"Authorization": f"Bearer ${{{variable}:-}}"}
@@ -117,6 +128,9 @@ SERVICES = {
         },
         withheld="@.data.node_type == 'knowledge-retrieval' && @.data.outputs.result[0]",
         passages_fix="Turn on Citations and Attributions in the app's features.",
+        usage=("metadata.usage", "workflow_finished.data"),
+        steps=("agent_thought",),
+        tool_separator=";",
     ),
     "ragflow": Service(
         title="RAGFlow",
@@ -191,6 +205,11 @@ SERVICES = {
         },
         withheld="@.choices[0].message && !@.responseData || @.message == '[DONE]'",
         passages_fix="Send `detail: true` in `body`, with the app's own key.",
+        # Its `usage` is always 1 and 1. A node that writes no tokens has only embedded or reranked.
+        usage=tuple(
+            f"{nodes}..[?@.outputTokens > 0 || @.toolCallOutputTokens > 0]"
+            for nodes in ("responseData", "flowResponses")
+        ),
     ),
     "open-webui": Service(
         title="Open WebUI",
@@ -241,6 +260,8 @@ SERVICES = {
             "score": ("score",),
         },
         passages_fix="Check that the workspace has embedded documents.",
+        usage=("metrics",),
+        model=("metrics",),
     ),
     "lightrag": Service(
         title="LightRAG",
@@ -281,6 +302,11 @@ SERVICES = {
         search_results=("output",),
         withheld="length(@.output.context) > 0 || length(@.data.context) > 0",
         passages_fix="Have the chain return its documents, as a list under `context`.",
+        usage=("output.usage", "data.usage_metadata", "data.answer.usage_metadata"),
+        steps=("output.steps",),
+        citations=("output.citations", "data.citations"),
+        model=("output.response_metadata",),
+        result=("output",),
     ),
     "azure-chat": Service(
         title="Azure's RAG chat app",
@@ -297,6 +323,8 @@ SERVICES = {
         label=r"(?P<id>(?P<doc_id>[^#\n]{1,300}?)(#\S*)?): ",
         withheld="@.context.data_points.citations[0]",
         passages_fix="Leave `send_text_sources` on in the request's overrides.",
+        usage=("context.thoughts[?@.props.model].props",),
+        model=("context.thoughts[-1].props",),
     ),
     "bedrock": Service(
         title="Amazon Bedrock",
@@ -368,6 +396,10 @@ SERVICES = {
         },
         withheld=f"@.{_SEARCH_WITHOUT_RESULTS} || @.response.{_SEARCH_WITHOUT_RESULTS}",
         passages_fix="Send a `file_search` tool and `include: [file_search_call.results]`.",
+        usage=("response.usage",),
+        steps=tuple(f"{top}output[?match(@.type, '.*_call')]" for top in ("", "response.")),
+        citations=tuple(f"{top}{_MESSAGE}.annotations[*]" for top in ("", "response.")),
+        model=("response",),
     ),
     "openai-chat": Service(
         title="OpenAI's chat API",

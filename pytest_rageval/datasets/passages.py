@@ -24,14 +24,14 @@ from pytest_rageval.text.patterns import pattern
 
 # In order of preference. The later ones are LangChain's, LlamaIndex's and the search engines'.
 _ID = ("id", "chunk_id", "passage_id", "node_id", "id_", "_id", "chunkId")
-_TEXT = (
+TEXT_KEYS = (
     *("text", "page_content", "pageContent", "content"),
     *("chunk", "passage", "snippet", "body", "contents"),
 )
 _DOC_ID = ("doc_id", "document_id", "docId", "documentId", "ref_doc_id", "source")
 _SCORE = ("score", "_score", "relevance_score", "similarity")
 _META = ("meta", "metadata", "payload", "_source")
-PASSAGE_KEYS = frozenset(_ID + _TEXT + _DOC_ID + _SCORE + _META)
+PASSAGE_KEYS = frozenset(_ID + TEXT_KEYS + _DOC_ID + _SCORE + _META)
 _NOT_META = PASSAGE_KEYS - {"source"} | {"embedding", "vector"}
 
 _UUID = pattern(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}")
@@ -195,7 +195,7 @@ def _from_mapping(item: Mapping[str, Any]) -> Passage:
     meta = as_mapping(_first(item, _META))
     # Other libraries keep some of these in the metadata. In our own `meta` they mean nothing.
     theirs = {} if item.get("meta") else meta
-    text = as_text(_first(item, _TEXT) or _first(theirs, _TEXT[:4]))
+    text = as_text(_first(item, TEXT_KEYS) or _first(theirs, TEXT_KEYS[:4]))
     # Stores invent ids of their own, and the one that the team chose is then in the metadata.
     name, chosen = as_id(_first(item, _ID)), _scalar(theirs, _ID[:3])
     if chosen and (not name or _UUID.fullmatch(name)):

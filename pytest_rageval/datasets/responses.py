@@ -10,7 +10,8 @@ from pytest_rageval.datasets.cells import Cell, Parser
 from pytest_rageval.datasets.citations import citations
 from pytest_rageval.datasets.names import normalized
 from pytest_rageval.datasets.passages import is_undecided, passages, ranked, settled
-from pytest_rageval.datasets.steps import steps
+from pytest_rageval.datasets.steps import passages_of, steps, unrecorded_search
+from pytest_rageval.datasets.usage import usage
 from pytest_rageval.datasets.values import (
     BadValue,
     as_flag,
@@ -31,21 +32,33 @@ _NO_ERROR = frozenset(
     {"false", "0", "0.0", "200", "no", "ok", "success", "成功", "no error", "[]", "{}"}
 )
 _CODES = frozenset({"code", "errcode", "errorcode", "errno", "status", "statuscode"})
-_USAGE = {
-    "inputtokens": "input_tokens",
-    "prompttokens": "input_tokens",
-    "outputtokens": "output_tokens",
-    "completiontokens": "output_tokens",
-    "cost": "cost",
-}
+ONLY_CITATIONS = (
+    "the response has `citations`, but no `contexts`. Give all that was retrieved as `contexts`, "
+    "even if that is the same list."
+)
 
 
 def settle(response: Response, case: Case | None) -> Response:
     """Decide by what the case expects whether phrases such as "Leave Policy" are ids or texts."""
+    if response.steps and has_undecided_steps(response):
+        found = [
+            replace(s, contexts=s.contexts and settled(s.contexts, case)) for s in response.steps
+        ]
+        contexts = passages_of(found) if is_from_steps(response) else response.contexts
+        response = replace(response, contexts=contexts, steps=found)
     if not (is_undecided(response.contexts) or is_undecided(response.candidates)):
         return response
     contexts, candidates = settled(response.contexts, case), settled(response.candidates, case)
     return replace(response, contexts=contexts, candidates=candidates)
+
+
+def has_undecided_steps(response: Response) -> bool:
+    return any(is_undecided(step.contexts or []) for step in response.steps or ())
+
+
+def is_from_steps(response: Response) -> bool:
+    """Whether the response's passages are the very ones that its steps found."""
+    return list(map(id, response.contexts)) == list(map(id, passages_of(response.steps or ())))
 
 
 def answer(value: Any, cell: Cell) -> str | None:
@@ -94,19 +107,6 @@ def _timings(value: Any, cell: Cell) -> dict[str, float]:
 
 def _versions(value: Any, cell: Cell) -> dict[str, str]:
     return {name: str(v) for name, v in cells.mapping(value, cell).items() if v is not None}
-
-
-def usage(value: Any, cell: Cell) -> dict[str, float]:
-    """Read the counts that we know. Systems put much else under this name, which is no error."""
-    found: dict[str, float] = {}
-    with suppress(BadValue):
-        given = as_mapping(getattr(value, "__dict__", value))
-        for key, count in given.items():
-            if name := _USAGE.get(normalized(key)):
-                with suppress(BadValue):
-                    if (number := as_number(count)) is not None and number >= 0:
-                        found.setdefault(name, number if name == "cost" else round(number))
-    return found
 
 
 def _session(value: Any, cell: Cell) -> str | None:
@@ -182,7 +182,10 @@ def build_response(values: dict[str, Any]) -> Response:
     """Build a response from its parsed fields, pairing a column of ids with the passages."""
     ids = values.pop("context_ids", None)
     response = Response(**values)
-    if ids and not response.contexts:
+    if ids is None:
+        if (response.steps or response.citations) and "contexts" not in values:
+            _fill_in_passages(response)
+    elif not response.contexts:
         response.contexts = [Passage(name) for name in ids]
     elif ids:
         if len(ids) != len(response.contexts):
@@ -194,3 +197,16 @@ def build_response(values: dict[str, Any]) -> Response:
             for name, p in zip(ids, response.contexts, strict=True)
         ]
     return response
+
+
+def _fill_in_passages(response: Response) -> None:
+    """With none of its own, a response has its steps' passages. Its citations are only some."""
+    if response.steps is None:
+        response.contexts_unknown = response.contexts_unknown or ONLY_CITATIONS
+    elif silent := unrecorded_search(response.steps):
+        response.contexts_unknown = response.contexts_unknown or (
+            f"the response has no `contexts`, and neither has its step {silent.tool!r}. Give the "
+            "passages of each search as that step's `contexts`, or all of them as the response's."
+        )
+    elif found := passages_of(response.steps):
+        response.contexts, response.contexts_unknown = found, None

@@ -5,9 +5,10 @@ from dataclasses import fields, is_dataclass
 from functools import lru_cache
 from typing import Any
 
+from pytest_rageval.datasets.agent_messages import run_in
 from pytest_rageval.datasets.cells import Cell
 from pytest_rageval.datasets.columns import ColumnPlan, Columns
-from pytest_rageval.datasets.names import CLEAR, VAGUE, is_error, meaning
+from pytest_rageval.datasets.names import ADDED_LATER, CLEAR, VAGUE, is_error, meaning
 from pytest_rageval.datasets.options import DEFAULT_OPTIONS, ReadOptions
 from pytest_rageval.datasets.passages import is_unordered
 from pytest_rageval.datasets.responses import (
@@ -18,14 +19,26 @@ from pytest_rageval.datasets.responses import (
     settle,
     status_error,
 )
+from pytest_rageval.datasets.steps import steps, unrecorded_search
+from pytest_rageval.datasets.usage import spent_on
 from pytest_rageval.datasets.values import BadValue, check_depth
 from pytest_rageval.errors import NoResponse
 from pytest_rageval.model import Case, Response
+from pytest_rageval.systems.llama_index import llama_index_fields
 from pytest_rageval.systems.stray_passages import stray_passages
 
 _SHAPE = 'Return {"answer": ..., "contexts": [{"id": ..., "text": ...}]}, or a list of passages.'
 _COLUMNS = Columns(DEFAULT_OPTIONS, "replay")
 _RANKINGS = ("contexts", "candidates")
+# Of these, only some parts are kept, so the rest may be nested however deeply.
+_READ_IN_PART = frozenset((*_RANKINGS, "answer", *ADDED_LATER))
+# What LangChain and the providers call our fields.
+_OTHER_NAMES = {
+    "intermediate_steps": "steps",
+    "token_usage": "usage",
+    "usage_metadata": "usage",
+    "structured_response": "fields",
+}
 
 
 def to_response(value: object, case: Case | None = None) -> Response:
@@ -43,8 +56,7 @@ def parse_fields(found: dict[str, Any]) -> Response:
     name = "contexts"
     try:
         for name, value in found.items():
-            # Of a passage or a message, only some parts are kept.
-            if name not in (*_RANKINGS, "answer"):
+            if name not in _READ_IN_PART:
                 check_depth(value)
             parsed[name] = RESPONSE_PARSERS[name](value, Cell())
             if name in _RANKINGS:
@@ -78,11 +90,15 @@ def response_fields(value: Any, fix: str = _SHAPE) -> dict[str, Any]:
     if isinstance(value, Mapping):
         return _from_mapping(value, fix)
     if isinstance(value, Response):
-        return {field.name: getattr(value, field.name) for field in fields(value)}
-    if hasattr(value, "source_nodes"):
-        return _from_llama_index(value)
+        own = {field.name: getattr(value, field.name) for field in fields(value)}
+        if value.steps and not value.contexts:
+            del own["contexts"]
+        return own
+    if (read := llama_index_fields(value)) is not None:
+        return read
     if hasattr(value, "content") and hasattr(value, "response_metadata"):
-        return {"answer": value, "finish_reason": value.response_metadata.get("finish_reason")}
+        reason = value.response_metadata.get("finish_reason")
+        return {"answer": value, "finish_reason": reason} | spent_on([value])
     if is_dataclass(value):
         return _from_mapping({field.name: getattr(value, field.name) for field in fields(value)})
     if hasattr(type(value), "model_fields"):
@@ -98,29 +114,10 @@ def response_fields(value: Any, fix: str = _SHAPE) -> dict[str, Any]:
         if iter(value) is value and found and all(isinstance(item, str) for item in found):
             fix = "Join a streamed answer into one string, or make a list of the passages."
             raise NoResponse(f"the system returned a stream of strings. {fix}")
-        return {"contexts": found}
+        is_chat = found and hasattr(found[-1], "response_metadata")
+        return (run_in(found) if is_chat else None) or {"contexts": found}
     kind = "None" if value is None else f"a value of type {type(value).__name__}"
     raise NoResponse(f"the system returned {kind}. {fix}")
-
-
-def _from_llama_index(value: Any) -> dict[str, Any]:
-    # Not hasattr: a PydanticResponse claims to have every attribute.
-    has = dir(value)
-    is_async = "response_txt" in has and "async_response_gen" in has
-    if is_async or ("achat_stream" in has and value.achat_stream and not value.response):
-        fix = "Await the whole of it first, or turn streaming off."
-        raise NoResponse(f"the system returned an answer that is still streaming. {fix}")
-    if "response_txt" in has:
-        value = value.get_response()
-    answer = value.response or ("".join(value.response_gen) if "chat_stream" in has else "")
-    if hasattr(answer, "model_dump_json"):
-        return {
-            "answer": answer.model_dump_json(),
-            "fields": answer,
-            "contexts": value.source_nodes,
-        }
-    # LlamaIndex puts these words in place of an answer when it retrieved nothing.
-    return {"answer": "" if answer == "Empty Response" else answer, "contexts": value.source_nodes}
 
 
 def _from_mapping(value: Mapping[Any, Any], how: str = _SHAPE) -> dict[str, Any]:
@@ -137,24 +134,67 @@ def _from_mapping(value: Mapping[Any, Any], how: str = _SHAPE) -> dict[str, Any]
         if (name := plan.fields[first]) in RESPONSE_PARSERS and value[first] != value[second]:
             fix = f"Name the right one {name!r}."
             raise NoResponse(f"the system returned both {first!r} and {second!r}. {fix}")
-    if found.keys().isdisjoint(OUTPUT_FIELDS):
+    if plan.others or not isinstance(found.get("answer", ""), str):
+        _add_other_names(found, value)
+    by_steps = "steps" in found and found.get("contexts") is None and steps_have_passages(found)
+    if by_steps:
+        found.pop("contexts", None)
+    elif found.keys().isdisjoint(OUTPUT_FIELDS):
         keys = ", ".join(map(str, value)) or "none"
         raise NoResponse(f"the system returned no answer or contexts (its keys: {keys}). {how}")
-    if found.keys().isdisjoint({"contexts", "context_ids"}):
+    if not by_steps and found.keys().isdisjoint({"contexts", "context_ids"}):
         _check_for_passages({key: value[key] for key in plan.others}, found)
     if "recorded_at" not in value:
         found.pop("recorded_at", None)
     return found
 
 
+def fields_by_other_names(value: Mapping[Any, Any], answer: Any = None) -> dict[str, Any]:
+    """Read what a chain or a graph returns beside our names: messages, steps and token counts."""
+    answer = value.get("answer") if answer is None else answer
+    found = run_in(value.get("messages"))
+    # Beside another answer, messages with no call to a tool may be those of earlier turns.
+    if found and not found["steps"] and isinstance(answer, str) and answer != found["answer"]:
+        found = {}
+    has_messages = bool(found)
+    if not found and answer is not None and not isinstance(answer, str):
+        found = spent_on([answer])
+    return found | {
+        name: value[key]
+        for key, name in _OTHER_NAMES.items()
+        if value.get(key) is not None and (has_messages or name != "fields")
+    }
+
+
+def _add_other_names(found: dict[str, Any], value: Mapping[Any, Any]) -> None:
+    more = fields_by_other_names(value, found.get("answer"))
+    if "versions" in more and isinstance(own := found.get("versions"), Mapping):
+        found["versions"] = more["versions"] | dict(own)
+    found |= {name: item for name, item in more.items() if found.get(name) is None}
+
+
+def steps_have_passages(found: dict[str, Any]) -> bool:
+    """Whether a response's raw steps say what was retrieved, so that nothing else has to."""
+    read = steps(found.get("steps"), Cell()) or []
+    return any(step.contexts is not None for step in read) and not unrecorded_search(read)
+
+
 def _check_for_passages(unread: dict[str, Any], found: dict[str, Any]) -> None:
     """Keep passages under an unknown key from being scored as "retrieved nothing"."""
     fix = "Name the passages 'contexts', or add an empty list under that name."
+    has_steps = steps(found.get("steps"), Cell()) is not None
+    unread = {
+        k: v for k, v in unread.items() if not (has_steps and k in ("messages", *_OTHER_NAMES))
+    }
     for key, value in unread.items():
         if isinstance(value, list | Set) and value:
             raise NoResponse(f"the system returned no contexts, but a list {key!r}. {fix}")
     answer = found.get("answer")
-    if path := stray_passages(unread, answer if isinstance(answer, str) else ""):
+    # What is cited is seldom all that was found, and steps of another shape may hold anything.
+    doubtful = {name: found.get(name) for name in ("citations", "steps")[: 1 if has_steps else 2]}
+    path = stray_passages(unread | doubtful, answer if isinstance(answer, str) else "")
+    lists = ((name,) for name, value in doubtful.items() if isinstance(value, list | Set) and value)
+    if path := path or next(lists, None):
         where = ".".join(map(str, path))
         why = f"the system returned no contexts, but {where!r} may hold passages. {fix}"
         found["contexts_unknown"] = found.get("contexts_unknown") or why

@@ -15,6 +15,7 @@ from pytest_rageval.config.http import Endpoint, HttpConfig
 from pytest_rageval.config.services import SERVICES
 from pytest_rageval.config.systems import SystemConfig
 from pytest_rageval.config.users import UserConfig
+from pytest_rageval.datasets.usage import added
 from pytest_rageval.errors import NoResponse
 from pytest_rageval.files.jsondata import dumps
 from pytest_rageval.files.secrets import quoted
@@ -102,6 +103,10 @@ class _Client:
         response.contexts, response.candidates = found.contexts, found.candidates
         response.contexts_unknown = found.contexts_unknown
         response.session = response.session or found.session
+        # Most searches call no model, and so report nothing.
+        response.usage = added([found.usage, response.usage]) if found.usage else response.usage
+        if found.steps is not None:
+            response.steps = found.steps + (response.steps or [])
         response.versions = found.versions | response.versions
         total = found.timings["total"] + seconds
         response.timings = found.timings | response.timings | {"generate": seconds, "total": total}

@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Awaitable, Callable
-from functools import partial
 from typing import Any
 from uuid import uuid4
 
@@ -26,10 +25,12 @@ def python_system(ask: Callable[..., Any], retrieve: Callable[..., Any] | None =
 
 
 def _adapt(function: Callable[..., Any]) -> Ask:
-    call = Chain(function) if is_invoke(function) else partial(_call, function, _keywords(function))
+    if is_invoke(function):
+        return Chain(function).ask
+    keywords = _keywords(function)
 
     def ask(case: Case) -> Response | Awaitable[Response]:
-        value = call(case)
+        value = _call(function, keywords, case)
         return _when_ready(value, case) if inspect.isawaitable(value) else _own_copy(value, case)
 
     return ask

@@ -12,11 +12,12 @@ from filelock import FileLock
 from pytest_rageval.datasets import cells
 from pytest_rageval.datasets.codec import response_to_dict
 from pytest_rageval.datasets.passages import is_undecided
+from pytest_rageval.datasets.responses import has_undecided_steps, is_from_steps
 from pytest_rageval.datasets.values import BadValue
 from pytest_rageval.errors import NoResponse
 from pytest_rageval.files.jsondata import dumps
 from pytest_rageval.files.secrets import hide_in_error, known_secrets, remember_env_file
-from pytest_rageval.model import Response
+from pytest_rageval.model import Passage, Response
 from pytest_rageval.systems.coerce import parse_fields, response_fields
 from pytest_rageval.systems.secrets import hidden_in_fields
 
@@ -112,6 +113,16 @@ def _as_trace(response: Response) -> dict[str, Any]:
     trace = response_to_dict(response)
     for name, found in (("contexts", response.contexts), ("candidates", response.candidates)):
         if is_undecided(found):
-            # Left as the bare strings that they were, for the case to decide at replay.
-            trace[name] = [p.text if p.score is None else [p.text, p.score] for p in found]
+            trace[name] = _bare(found)
+    if has_undecided_steps(response):
+        for step, written in zip(response.steps or (), trace["steps"], strict=True):
+            if step.contexts and is_undecided(step.contexts):
+                written["contexts"] = _bare(step.contexts)
+        if is_from_steps(response):
+            del trace["contexts"]
     return trace
+
+
+def _bare(found: list[Passage]) -> list[Any]:
+    """Leave them as the bare strings that they were, for the case to decide at replay."""
+    return [p.text if p.score is None else [p.text, p.score] for p in found]

@@ -6,11 +6,13 @@ from typing import Any
 from pytest_rageval.config.http import Endpoint, HttpConfig
 from pytest_rageval.config.services import SERVICES, Service
 from pytest_rageval.datasets import names
+from pytest_rageval.datasets.cells import Cell
 from pytest_rageval.datasets.responses import PASSAGE_FIELDS, RESPONSE_PARSERS
+from pytest_rageval.datasets.steps import steps
 from pytest_rageval.errors import NoResponse
 from pytest_rageval.files.jsonpath import MISSING, compile_path
 from pytest_rageval.model import Case, Response
-from pytest_rageval.systems.coerce import parse_response, response_fields
+from pytest_rageval.systems.coerce import parse_response, response_fields, steps_have_passages
 from pytest_rageval.systems.events import Event, Reply, not_json
 from pytest_rageval.systems.failures import check_succeeded
 from pytest_rageval.systems.outline import (
@@ -21,10 +23,12 @@ from pytest_rageval.systems.outline import (
     unread_text,
 )
 from pytest_rageval.systems.pieces import answer_in, as_text
+from pytest_rageval.systems.reply_details import DETAILS, details_in, paths_of
 from pytest_rageval.systems.service_passages import gathered, listed_at, to_passages
 
 _SET_PATHS = "Set `answer` and `contexts` to their paths in the reply."
 _NONE_READ = "no passages are read, since `contexts` is false. Set it to their path in the reply."
+_ODD_STEPS = "the reply's `steps` can't be read. Set `contexts` to the path of its passages."
 _PATHS = ("answer", "contexts", "refused", "fields", "versions", "finish_reason")
 _CHAT = {"answer": "choices[0].message.content", "finish_reason": "choices[0].finish_reason"}
 
@@ -65,11 +69,12 @@ def _read(reply: Reply, endpoint: Endpoint, case: Case | None) -> tuple[Response
         found = _from_events(reply, endpoint)
     else:
         found = _from_json(reply.events[0].value, endpoint)
+    found = _with_details(found, details_in(reply, endpoint), endpoint)
     _check_paths(reply, endpoint, found)
     # The passages of a separate search are the ones that count.
     if endpoint.contexts is False or (isinstance(endpoint, HttpConfig) and endpoint.retrieve):
         found = {name: value for name, value in found.items() if name not in PASSAGE_FIELDS}
-        return parse_response(found | {"contexts_unknown": _NONE_READ}, case), None
+        return parse_response(found | {"contexts": [], "contexts_unknown": _NONE_READ}, case), None
     if service and not endpoint.contexts:
         listed = listed_at(service.contexts + service.search_results, reply, service)
         if listed is None:
@@ -78,17 +83,37 @@ def _read(reply: Reply, endpoint: Endpoint, case: Case | None) -> tuple[Response
             found["contexts"] = listed
     raw = (found["contexts"] or []) if "contexts" in found else None
     if raw:
+        if found.get("citations") == raw and not endpoint.citations:
+            del found["citations"]  # They are all that was found, whether or not it is cited.
         found["contexts"] = to_passages(raw, endpoint.passage, service)
+    elif (raw is None or endpoint.service) and steps_have_passages(found):
+        found.pop("contexts", None)
     elif "context_ids" not in found:
         # A service's empty list is believed, unless its table says otherwise.
         unread = None if service or endpoint.contexts else _unread(reply, endpoint, found)
         withheld = _withheld(reply, endpoint, found)
         why = (withheld or unread) if endpoint.service else (unread or withheld)
         found["contexts_unknown"] = why or found.get("contexts_unknown")
+        if endpoint.service:
+            found.setdefault("contexts", [])
     response = parse_response(found, case)
     if service and raw and response.contexts and not any(p.text for p in response.contexts):
         response.contexts_unknown = f"{service.title} sent no text. {service.passages_fix}"
+    if "steps" in found and response.steps is None and "contexts" not in found:
+        has_some = isinstance(found["steps"], list) and not endpoint.service
+        response.contexts_unknown = response.contexts_unknown or (_ODD_STEPS if has_some else None)
     return response, raw
+
+
+def _with_details(
+    found: dict[str, Any], details: dict[str, Any], endpoint: Endpoint
+) -> dict[str, Any]:
+    kept = {k: v for k, v in found.items() if k not in DETAILS or getattr(endpoint, k) is None}
+    if endpoint.answer:  # A path that finds nothing is an error.
+        details.pop("answer", None)
+    if "versions" in details and isinstance(own := kept.get("versions"), dict):
+        kept["versions"] = details["versions"] | own
+    return details | kept | {name: details[name] for name in DETAILS if name in details}
 
 
 def _paths_of(endpoint: Endpoint) -> dict[str, str]:
@@ -113,9 +138,13 @@ def _from_json(reply: Any, endpoint: Endpoint) -> dict[str, Any]:
 
 
 def _without_set_aside(reply: Any, endpoint: Endpoint) -> Any:
-    """Drop what `error:` and `contexts: false` have already ruled on."""
+    """Drop what `error:`, `contexts: false` and the paths to details have already ruled on."""
     if isinstance(reply, dict) and endpoint.error is not None:
         reply = {k: value for k, value in reply.items() if k != "status" and not names.is_error(k)}
+    if isinstance(reply, dict):
+        paths = (getattr(endpoint, name) for name in DETAILS)
+        own = {path for path in paths if path and not names.meaning(path)}
+        reply = {key: value for key, value in reply.items() if key not in own}
     if isinstance(reply, dict) and endpoint.contexts is False:
         reply = {k: value for k, value in reply.items() if not isinstance(value, list)}
     return reply
@@ -213,7 +242,11 @@ def _unread(reply: Reply, endpoint: Endpoint, found: dict[str, Any]) -> str | No
         return None
     paths = [*_paths_of(endpoint).values(), _CHAT["answer"]]
     is_own_json = not (reply.is_stream or endpoint.service or "contexts" in found)
-    if is_own_json and (path := unread_list(reply.events[0].value, paths)):
+    if steps(found.get("steps"), Cell()) is not None:
+        paths += [*paths_of("steps", endpoint, None), "messages"]
+    # These lists have a meaning of their own, so they fail only the metrics of the passages.
+    details = [path for name in DETAILS for path in paths_of(name, endpoint, None)]
+    if is_own_json and (path := unread_list(reply.events[0].value, paths + details)):
         fix = f"Set `contexts: {path}`, or `contexts: false` if they are none."
         raise NoResponse(f"the reply seems to hold passages. {fix}")
     path = unread_passages(reply, paths)

@@ -8,7 +8,7 @@ from typing import Any
 
 from pytest_rageval.files.jsondata import dumps
 from pytest_rageval.files.secrets import Secrets
-from pytest_rageval.model import Case, Passage, Redacted, Response, Result
+from pytest_rageval.model import Case, Citation, Passage, Redacted, Response, Result, Step
 from pytest_rageval.text.counting import listed
 from pytest_rageval.text.credentials import Secret
 
@@ -65,7 +65,7 @@ def hidden_in(value: Any, secrets: list[Secret]) -> Any:
         return {hidden_in(k, secrets): hidden_in(item, secrets) for k, item in value.items()}
     if isinstance(value, list):
         return [hidden_in(item, secrets) for item in value]
-    if isinstance(value, Response | Passage):
+    if isinstance(value, Response | Passage | Step | Citation):
         parts = {f.name: hidden_in(getattr(value, f.name), secrets) for f in fields(value)}
         return replace(value, **parts)
     # Any other object is judged by what would be stored of it.

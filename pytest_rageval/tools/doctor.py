@@ -185,6 +185,18 @@ def _describe_response(response: Response) -> Iterator[str]:
         yield f"{rank}. [{name}] {text}"
     seconds = response.timings.get("total")
     yield plural(len(response.contexts), "passage") + (f" in {seconds:.2f} s" if seconds else "")
+    if response.usage:
+        counts = [f"{name} {value:,.10g}" for name, value in response.usage.items()]
+        model = response.versions.get("model")
+        yield f"usage: {', '.join(counts)}" + (f" ({model})" if model else "")
+    if response.steps == []:
+        yield "steps: no tool was called"
+    for place, step in enumerate(response.steps or (), 1):
+        found = "" if step.contexts is None else f", {plural(len(step.contexts), 'passage')}"
+        yield f"step {place}: {step.tool or 'no tool name'}({one_line(step.query, 60)}){found}"
+    if response.citations:
+        names = [one_line((c.names or [c.quote])[0], 40) for c in response.citations]
+        yield f"citations: {listed(names, 5)}"
 
 
 def _missing_parts(result: Result, response: Response, gates: list[Gate]) -> Iterator[Check]:

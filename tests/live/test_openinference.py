@@ -118,6 +118,24 @@ def test_a_replay_scores_as_the_app_did(project, app):
         assert measured(replayed) == measured(direct)
 
 
+@pytest.mark.parametrize("settings", [{}, {"genai_semconv_only": True}])
+@pytest.mark.parametrize("app", ["searching", "searching_by_hand", "not_searching"])
+def test_an_agents_steps_and_tokens_replay_as_they_were(project, app, settings):
+    project.cases(CASES[:2])
+    gates = ["recall", "steps", "tokens"]
+    with traced(project, **settings):
+        direct = gate(project, *gates, python=f"langchain_apps:{app}.invoke")
+
+    replayed = gate(project, *gates, replay="otlp.jsonl")
+
+    assert (direct.status, replayed.status) == (0, 0), replayed.output
+    assert measured(replayed) == measured(direct)
+    for name, row in direct.rows.items():
+        calls = [] if app == "not_searching" else [("handbook", f"{row['query']} rules")]
+        for each in (row, replayed.rows[name]):
+            assert [(step["tool"], step["query"]) for step in each["steps"]] == calls
+
+
 @pytest.mark.parametrize("app", ["langchain_apps:reranked", "langchain_apps:multi_query"])
 def test_genai_attributes_alone_are_enough(project, app):
     project.cases(CASES)

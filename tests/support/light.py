@@ -10,7 +10,7 @@ import pytest
 # Named one by one, so that a dependency which pyproject.toml forgot to declare is a failure.
 LEFT_OUT = "ipykernel langchain_core llama_index nbclient nbformat openai pandas playwright"
 LEFT_OUT += " pyarrow pytrec_eval ragas sklearn"
-LEFT_OUT += " botocore langchain_classic"
+LEFT_OUT += " botocore langchain langchain_classic langgraph"
 _MISSING = re.compile(
     rf"No module named '({'|'.join(LEFT_OUT.split())})'|needs the (\[(?:aws|local|ragas)\]) extra"
 )

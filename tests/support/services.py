@@ -14,7 +14,7 @@ def lines(*items, content_type="application/x-ndjson"):
 
 
 def ask(server, reply, case=None, **http):
-    server.handle = lambda request: reply
+    server.handle = reply if callable(reply) else lambda request: reply
     settings = SystemConfig(http={"url": server.url, "retries": 0, **http})
     with closing(http_system(settings)) as system:
         return system.ask(case or Case("Leave?", "a"))

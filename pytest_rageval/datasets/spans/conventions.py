@@ -9,6 +9,8 @@ REDACTED = "__REDACTED__"
 RETRIEVE, RERANK, GENERATE = "retrieve", "rerank", "generate"
 # Work beside the answer, whose text and tokens are not the answer's.
 ASIDE = "aside"
+# A span's part in an agent. It may have one of the kinds above too, as a tool that searches has.
+AGENT, TOOL = "agent", "tool"
 
 
 class Convention(NamedTuple):
@@ -37,6 +39,9 @@ OPENINFERENCE = Convention(
         "model": "llm.model_name",
         "finish_reason": "llm.finish_reason",
         "session": "session.id",
+        "tool": "tool.name",
+        "tools": "llm.tools",
+        "total_tokens": "llm.token_count.total",
     },
     {
         "question": "Unset OPENINFERENCE_HIDE_INPUTS, or set input.value on the outermost span",
@@ -65,6 +70,9 @@ GENAI = Convention(
         "model": "gen_ai.response.model gen_ai.request.model",
         "finish_reason": "gen_ai.response.finish_reasons",
         "session": "gen_ai.conversation.id",
+        "tool": "gen_ai.tool.name",
+        "tools": "gen_ai.tool.definitions",
+        "arguments": "gen_ai.tool.call.arguments",
         "error": "exception.message error.type",
     },
     {
@@ -114,6 +122,7 @@ KINDS = {
     **dict.fromkeys(("llm", "generation", "chat", "text_completion", "generate_content"), GENERATE),
     **dict.fromkeys(("embedding", "embeddings", "guardrail", "evaluator"), ASIDE),
 }
+ROLES = {"agent": AGENT, "invoke_agent": AGENT, "tool": TOOL, "execute_tool": TOOL}
 # A span of no such kind counts as one by its name, if its output is a list of passages. That is
 # how LlamaIndex's postprocessors appear, and searches that are traced by hand.
 KINDS_BY_NAME = {

@@ -1,15 +1,11 @@
 """Add up a request's time and tokens. Spans nest and overlap, and nothing may count twice."""
 
-from collections import Counter
 from typing import Any
 
-from pytest_rageval.datasets.cells import Cell
-from pytest_rageval.datasets.responses import usage
 from pytest_rageval.datasets.spans.attributes import decoded
 from pytest_rageval.datasets.spans.conventions import ASIDE, GENERATE, RERANK, RETRIEVE
 from pytest_rageval.datasets.spans.span import Span, lineage, walk
-
-_TOKENS = ("input_tokens", "output_tokens")
+from pytest_rageval.datasets.usage import COST, SIDES, TOTAL, usage
 
 
 def timings_of(tops: list[Span]) -> dict[str, float]:
@@ -35,15 +31,41 @@ def usage_of(tops: list[Span]) -> dict[str, float]:
     """Sum the innermost spans' counts, since those around them repeat or total them."""
     spans = walk(tops, lambda span: span.kind == ASIDE)
     counts = {span: own for span in spans if span.kind != ASIDE and (own := _own_usage(span))}
-    total: Counter[str] = Counter()
-    for name in (*_TOKENS, "cost"):
-        having = [span for span in counts if name in counts[span]]
-        around = {outer for span in having for outer in lineage(span.parent)}
-        innermost = [span for span in having if span not in around]
-        for span in innermost:
-            if not any(_repeats(span, other, counts) for other in innermost):
-                total[name] += counts[span][name]  # type: ignore[assignment]
-    return dict(total)
+    calls = [span for span in spans if _is_call(span)] if counts else []
+    sums = {name: _sum_of(name, counts, calls) for name in (*SIDES, TOTAL, COST)}
+    if None not in map(sums.get, SIDES):
+        del sums[TOTAL]
+    return {name: total for name, total in sums.items() if total is not None}
+
+
+def _sum_of(name: str, counts: dict[Span, dict[str, float]], calls: list[Span]) -> float | None:
+    """Return None unless every call to a model is counted, or the sum would pass for the whole."""
+    having = [span for span in counts if name in counts[span]]
+    around = {outer for span in having for outer in lineage(span.parent)}
+    counted = [span for span in having if span not in around]
+    for call in calls:
+        if call in around or any(_is_same_call(call, other) for other in counted):
+            continue
+        # A span around it may have the total, which then stands for all inside it.
+        if (outer := next((span for span in lineage(call) if span in having), None)) is None:
+            return None
+        counted = [span for span in counted if outer not in lineage(span)] + [outer]
+    once = [span for span in counted if not any(_repeats(span, o, counts) for o in counted)]
+    return sum(counts[span][name] for span in once) if once else None
+
+
+def _is_call(span: Span) -> bool:
+    # LlamaIndex gives this kind to a model's helpers too, such as `_prepare_chat_with_tools`.
+    return span.kind == GENERATE and not span.error and "._" not in span.name
+
+
+def _is_same_call(call: Span, other: Span) -> bool:
+    """Whether the other span holds it, or is the framework's or the client's own span for it."""
+    if other in lineage(call):
+        return True
+    inner, outer = sorted((call, other), key=lambda span: (span.end or 0) - span.start)
+    is_within = outer.start <= inner.start and (inner.end or 0) <= (outer.end or 0)
+    return is_within and other.kind == GENERATE and call.name != other.name
 
 
 def _repeats(span: Span, other: Span, counts: dict[Span, dict[str, float]]) -> bool:
@@ -51,17 +73,19 @@ def _repeats(span: Span, other: Span, counts: dict[Span, dict[str, float]]) -> b
     if span.name == other.name or span.start > other.start or (span.end or 0) < (other.end or 0):
         return False
     is_outer = (span.start, other.end or 0, span.name) < (other.start, span.end or 0, other.name)
-    return is_outer and all(counts[span].get(n) == counts[other].get(n) for n in _TOKENS)
+    return is_outer and all(counts[span].get(n) == counts[other].get(n) for n in SIDES)
 
 
 def _own_usage(span: Span) -> dict[str, float]:
-    given = {name: value for name in (*_TOKENS, "cost") if (value := span.get(name)) is not None}
+    given = {name: value for name in (*SIDES, TOTAL, COST) if (value := span.get(name)) is not None}
     if isinstance(details := decoded(span.get("usage")), dict):
         given = details | given | _totals(details)
     if isinstance(costs := decoded(span.get("costs")), dict):
         given["cost"] = given.get("cost") or costs.get("total") or sum(_totals(costs).values())
     # Langfuse writes 0 for what it doesn't know.
-    return {name: count for name, count in usage(given, Cell()).items() if count} if given else {}
+    found = {name: count for name, count in usage(given).items() if count} if given else {}
+    has_sides = all(side in found for side in SIDES)
+    return found | {TOTAL: sum(found[side] for side in SIDES)} if has_sides else found
 
 
 def _totals(details: dict[str, Any]) -> dict[str, float]:

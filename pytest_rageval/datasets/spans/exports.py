@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from pytest_rageval.datasets.spans.attributes import decoded, known_attributes
-from pytest_rageval.datasets.spans.conventions import ATTRIBUTES, KINDS
+from pytest_rageval.datasets.spans.conventions import ATTRIBUTES, KINDS, ROLES
 from pytest_rageval.datasets.spans.span import Span
 from pytest_rageval.datasets.values import BadValue, described, is_nothing
 from pytest_rageval.model import Place
@@ -153,7 +153,8 @@ def span_of(record: dict[str, Any], layout: Layout, place: Place) -> Span:
     # Only OTLP says how many attributes were dropped. Elsewhere, a span that is full shows it.
     is_full = isinstance(given := record.get("attributes"), dict) and len(given) == _MAX_ATTRIBUTES
     span.is_cut = is_full or parts.get("dropped") not in (None, 0, "0")
-    kinds = (str(span.attributes.get(name, "")).lower() for name in ATTRIBUTES["kind"])
+    kinds = [str(span.attributes.get(name, "")).lower() for name in ATTRIBUTES["kind"]]
+    span.role = next(filter(None, map(ROLES.get, kinds)), "")
     span.kind = next(filter(None, map(KINDS.get, kinds)), "")
     if str(parts.get("status")).upper() in _FAILED or span.get("error"):
         reason = str(parts.get("message") or _exception(record) or span.get("error") or "an error")

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from pytest_rageval.datasets.agent_messages import ROLES
 from pytest_rageval.datasets.spans.attributes import Flattened, decoded, listed
 from pytest_rageval.datasets.spans.conventions import REDACTED
 from pytest_rageval.datasets.values import literal
@@ -24,12 +25,6 @@ _HISTORY_KEYS = ("chat_history", "history", "conversation_history")
 _TEXT_KEYS = ("content", "text", "parts", "contents", "blocks", "message_content")
 # The `type` of each of the pieces that make up one reply.
 _PIECES = ("text", "output_text", "thinking", "aimessagechunk")
-_ROLES = {
-    **dict.fromkeys(("user", "human", "humanmessage"), "user"),
-    **dict.fromkeys(("assistant", "ai", "model", "aimessage", "aimessagechunk"), "assistant"),
-    **dict.fromkeys(("system", "developer", "systemmessage"), "system"),
-    **dict.fromkeys(("tool", "function", "toolmessage"), "tool"),
-}
 # How instrumentors print an object that they can't store: a stream, a message or a document.
 _PRINTED = re.compile(r"<[\w.<> ]*(object|generator)\b.*>$|(page_)?content=['\"]|<\w+>$")
 _EVENTS = re.compile(r"""(event: ?[\w.-]+\s+)?data: ?([{\["]|.*\s+data:)""")
@@ -147,7 +142,7 @@ def _turn(item: Any) -> Turn | None:
         path = item["id"] if "lc" in item and isinstance(item.get("id"), list) else []
         role = content.get("role") or content.get("type") or (path or [item.get("type")])[-1]
         content = [content.get(key) for key in _TEXT_KEYS]
-    known = _ROLES.get(role.lower()) if isinstance(role, str) else None
+    known = ROLES.get(role.lower()) if isinstance(role, str) else None
     return {"role": known, "content": _text(content)} if known else None
 
 

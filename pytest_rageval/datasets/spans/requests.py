@@ -21,6 +21,7 @@ from pytest_rageval.datasets.spans.retrieval import (
     was_sent,
 )
 from pytest_rageval.datasets.spans.span import Span, convention_of, lineage, outermost, walk
+from pytest_rageval.datasets.spans.tools import with_steps
 from pytest_rageval.model import Passage
 
 # LlamaIndex puts these words in place of an answer when it retrieved nothing.
@@ -79,7 +80,10 @@ def response_in(request: Request) -> dict[str, Any]:
     output = next(filter(None, (decoded(span.get("output")) for span in holders)), None)
     if failure := _failure(request, output):
         return row | {"error": f"the trace {request.id} failed{failure}"}
-    retrieval = retrieval_of(tops, output)
+    calls, retrieval = with_steps(tops, output, retrieval_of(tops, output))
+    row["steps"] = calls
+    if isinstance(output, dict) and "citations" in output:
+        row["citations"] = output["citations"]
     row |= {"contexts": retrieval.contexts, "candidates": retrieval.candidates}
     outside = set(lineage(tops[-1].parent))
     writer = _writer(steps, retrieval.contexts)

@@ -92,6 +92,7 @@ def _add_search(span: Span) -> None:
             if name in span.attributes
         }
         search = replace(span, kind=RETRIEVE, end=None, error="", attributes=found, children=[])
+        search.role = ""
         search.parent = span
         span.children.insert(0, search)
     else:

@@ -27,6 +27,7 @@ class Span:
     attributes: dict[str, Any]
     place: Place
     kind: str = ""
+    role: str = ""
     error: str = ""
     # Whether the SDK dropped some of its attributes.
     is_cut: bool = False

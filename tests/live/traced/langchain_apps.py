@@ -19,7 +19,7 @@ from langchain_core.output_parsers import StrOutputParser
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.prompts import ChatPromptTemplate, MessagesPlaceholder
 from langchain_core.runnables import RunnablePassthrough
-from langchain_core.tools import create_retriever_tool
+from langchain_core.tools import create_retriever_tool, tool
 from langchain_core.vectorstores import InMemoryVectorStore
 from langgraph.graph import START, StateGraph
 
@@ -52,7 +52,9 @@ class SearchingModel(Model):
         if messages[-1].type == "tool":
             return super()._generate(messages)
         call = {"name": "handbook", "args": {"query": f"{messages[-1].content} rules"}, "id": "1"}
-        return ChatResult(generations=[ChatGeneration(message=AIMessage("", tool_calls=[call]))])
+        usage = {"input_tokens": 20, "output_tokens": 5, "total_tokens": 25}
+        message = AIMessage("", tool_calls=[call], usage_metadata=usage)
+        return ChatResult(generations=[ChatGeneration(message=message)])
 
 
 class State(TypedDict):
@@ -125,12 +127,23 @@ def graph(query):
     return steps.compile().invoke({"question": query})
 
 
+@tool("handbook", response_format="content_and_artifact")
+def by_hand(query: str):
+    """Search the handbook, in a way that is not traced as a retriever."""
+    found = retriever.vectorstore.similarity_search(query)
+    return "\n".join(document.page_content for document in found), found
+
+
+search_tool = create_retriever_tool(
+    retriever, "handbook", "Search the handbook.", response_format="content_and_artifact"
+)
+searching = create_agent(SearchingModel(), [search_tool])
+searching_by_hand = create_agent(SearchingModel(), [by_hand])
+not_searching = create_agent(Model(), [])
+
+
 def agent(query):
-    about = "Search the handbook."
-    tool = create_retriever_tool(
-        retriever, "handbook", about, response_format="content_and_artifact"
-    )
-    state = create_agent(SearchingModel(), [tool]).invoke({"messages": [("user", query)]})
+    state = searching.invoke({"messages": [("user", query)]})
     *_, found, reply = state["messages"]
     return {"answer": reply.content, "contexts": found.artifact}
 

@@ -1,0 +1,82 @@
+"""Read an agent's steps out of a request's spans: its calls to tools, and its other searches."""
+
+from dataclasses import replace
+from typing import Any
+
+from pytest_rageval.datasets.agent_messages import found_in_result, run_in
+from pytest_rageval.datasets.spans.attributes import decoded
+from pytest_rageval.datasets.spans.conventions import AGENT, ASIDE, REDACTED, RETRIEVE, TOOL
+from pytest_rageval.datasets.spans.messages import question_in
+from pytest_rageval.datasets.spans.retrieval import Retrieval, is_search, retrieval_of
+from pytest_rageval.datasets.spans.span import Span, lineage, walk
+from pytest_rageval.datasets.steps import passages_of
+from pytest_rageval.datasets.tool_results import query_in, searches
+from pytest_rageval.model import Passage, Step
+
+
+def with_steps(
+    tops: list[Span], output: Any, retrieval: Retrieval
+) -> tuple[list[Step] | None, Retrieval]:
+    """Return the steps, and the retrieval with what tools found that traced no search."""
+    spans = walk(tops, lambda span: span.kind in (RETRIEVE, ASIDE))
+    own = sorted(filter(_is_step, spans), key=lambda span: span.start)
+    run = run_in(output.get("messages")) if isinstance(output, dict) else {}
+    if not own:
+        # With no sign of an agent, the search may just not have been traced.
+        is_agent = any(span.role == AGENT or span.get("tools") for span in spans)
+        if run and (run["steps"] or is_agent or len(output) == 1):
+            steps = run["steps"]
+        else:
+            steps = [] if is_agent and not any(map(_calls_a_tool, spans)) else None
+        is_known = steps is not None and retrieval.unknown and not retrieval.contexts
+        return steps, Retrieval(passages_of(steps or ())) if is_known else retrieval
+    steps = list(map(_step, own))
+    bare = [(s, step) for s, step in zip(own, steps, strict=True) if not _has_search(s)]
+    if len(bare) == len(own) and retrieval.unknown and not retrieval.contexts:
+        is_recorded = all(_result(s) is not None or searches(t.tool) is False for s, t in bare)
+        return steps, Retrieval(passages_of(steps)) if is_recorded else retrieval
+    if any(step.contexts for _, step in bare) and not retrieval.unknown:
+        searched = passages_of(step for step in steps if all(step is not t for _, t in bare))
+        # Unless the request returned its own choice, or reranked them.
+        if searched == retrieval.contexts:
+            return steps, replace(retrieval, contexts=passages_of(steps))
+    return steps, retrieval
+
+
+def _is_step(span: Span) -> bool:
+    """A search inside a tool is that tool's step, and so is a span that wraps the same tool."""
+    if span.role != TOOL and span.kind != RETRIEVE:
+        return False
+    around = next((outer for outer in lineage(span.parent) if outer.role == TOOL), None)
+    return around is None or (span.role == TOOL and _name(span) != _name(around))
+
+
+def _step(span: Span) -> Step:
+    given = span.get("query") or span.get("arguments") or span.get("input")
+    query = "" if given == REDACTED else question_in(given) or query_in(given)
+    return Step(_name(span), query, _found(span))
+
+
+def _found(span: Span) -> list[Passage] | None:
+    if _has_search(span):
+        found = retrieval_of([span], None)
+        return found.contexts or (None if found.unknown else [])
+    if span.error:
+        return [] if searches(_name(span)) else None
+    return found_in_result(_name(span), _result(span))
+
+
+def _result(span: Span) -> Any:
+    return None if (output := span.get("output")) == REDACTED else decoded(output)
+
+
+def _name(span: Span) -> str:
+    return str(span.get("tool") or span.name.removeprefix("execute_tool "))
+
+
+def _has_search(span: Span) -> bool:
+    return any(map(is_search, walk([span])))
+
+
+def _calls_a_tool(span: Span) -> bool:
+    return "tool_call" in str(span.get("reply") or "")
