@@ -20,10 +20,10 @@ class Assistant:
     checks_region: bool = True
     first_number: int = 1
     instructions: str = INSTRUCTIONS
-    openings: dict = field(default_factory=lambda: defaultdict(list))
+    opening_questions: dict = field(default_factory=lambda: defaultdict(list))
 
     def __call__(self, query, session=None, as_user=None):
-        history = self.openings[session] if session and self.remembers else []
+        history = self.opening_questions[session] if session and self.remembers else []
         region = REGIONS.get(as_user) if self.checks_region else None
         filters = {"status": "current", "region": region}
         steps, passages, sentences = [], {}, []

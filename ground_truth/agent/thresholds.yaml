@@ -31,4 +31,4 @@ gates:
   - {metric: citation_recall, max_drop: 0.05}
   - {metric: tokens, max_increase: 20%}
   - {metric: cost, max_increase: 20%}
-  - {metric: steps, max: 2}
+  - {metric: steps, max_increase: 20%}

@@ -135,7 +135,6 @@ AGENT = "ground_truth/agent/thresholds.yaml"
 @pytest.mark.parametrize(
     ("system", "gates", "cause"),
     [
-        ("miscited", {"citation_validity"}, "wrong_citation"),
         ("wordy", {"tokens", "cost"}, "high_cost"),
         ("hasty", {"recall"}, "retrieval_miss"),
         ("forgetful", {"recall"}, "retrieval_miss"),

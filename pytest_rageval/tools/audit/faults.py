@@ -257,7 +257,9 @@ class Fault:
         """
         if self.bears_on:
             return self.bears_on(metric)
-        return metric.needs_answer != (self.cause in RETRIEVAL_CAUSES)
+        # What is borrowed from another user's case would count as a leak.
+        is_of_its_stage = metric.needs_answer != (self.cause in RETRIEVAL_CAUSES)
+        return is_of_its_stage and metric.name != "access_leaks"
 
 
 FAULTS = (
