@@ -45,6 +45,21 @@ def test_ungated_usage_is_set_against_quality_and_none_is_not_free(project):
     assert (chart.count("unmeasured"), chart.count("recall@5 against cost")) == (2, 1)
 
 
+def test_of_equals_the_cheapest_wins_and_a_cheaper_rival_is_named(project):
+    recorded = {
+        "poor": spending(500, missed=range(20)),
+        "silent": traces(40),
+        "dear": spending(9000),
+        "fair": spending(3000),
+        "thrifty": spending(1000, missed=[0]),
+    }
+    variants(project, recorded, prices={"some-model": PRICES})
+    outcome = compare(project)
+    assert outcome.report["winner"] == "fair"
+    assert "thrifty is not measurably behind fair, with tokens 1100 against 3100" in outcome.output
+    assert "the cost of poor, dear, fair, thrifty: the response doesn't name its" in outcome.output
+
+
 def test_a_gated_figure_is_shown_once_and_must_be_known_for_all(project):
     variants(project, FOUR, RECALL, {"metric": "tokens"})
     outcome = compare(project)

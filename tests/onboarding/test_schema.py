@@ -38,6 +38,7 @@ SOUND = [
     "gates: [{metric: tokens, max_increase: 150%}, {metric: cost, max_increase: 0.2}]",
     "{metrics: {cites: {prompt: '{answer}?', labels: [a, b]}}, gates: [{metric: cites}]}",
     "metrics: {cites: {prompt: '{answer}?', labels: {all: 1, some: 0.5}}}",
+    "metrics: {own: {python: 'm:f', bounded: false, timeout: 5, concurrency: 8}}",
     "{metrics: {own: {python: 'm:f', version: 2}}, gates: [{metric: own}]}",
     f"gates: {[{'metric': name} for name in known_names()]}",
 ]

@@ -128,13 +128,15 @@ def _scatter(frontier: Frontier) -> Scatter:
         return round(_SCATTER * (qualities[-1] - quality) / (qualities[-1] - qualities[0]), 1)
 
     dots, unbeaten = list[Dot](), frontier.unbeaten
+    points = frontier.points.values()
     # The unbeaten come first, from the cheapest, so that theirs are the names that find room.
     for name in dict.fromkeys([*unbeaten, *frontier.points]):
         point, label = frontier.points[name], one_line(name, 45)
         left, top = x(point.cost), y(point.quality)
         taken = [d.label_y for d in dots if -_width(label) < left - d.x < _width(d.variant)]
+        taken += [y(p.quality) for p in points if 0 < x(p.cost) - left < _width(label) + _LABEL]
         places = (top + _LABEL * lines for lines in (0, 1, -1))
-        free = [at for at in places if all(abs(at - other) >= _LABEL - 1 for other in taken)]
+        free = [at for at in places if all(abs(at - other) >= _LABEL - 4 for other in taken)]
         dots.append(Dot(label if free else "", left, top, (free or [top])[0], name in unbeaten))
     title = f"{one_line(frontier.quality.id, 40)} against {frontier.cost.id}"
     return Scatter(title, dots, [(x(t), t) for t in costs], [(y(t), t) for t in qualities])

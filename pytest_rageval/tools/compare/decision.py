@@ -82,7 +82,9 @@ class Decision:
     @property
     def shown(self) -> list[tuple[ScoreTable, dict[str, Difference]]]:
         """The criteria and then the spending, each once and with its differences."""
-        by_name = {each.table.criterion.id: each.table for each in self.spending}
+        by_name = {
+            each.table.criterion.id: each.table for each in self.spending if each.table.cases
+        }
         shown = []
         for scores in self.tables:
             name = gate_id(scores.criterion.metric.name, scores.criterion.tag)
@@ -147,8 +149,7 @@ def decide(runs: VariantRuns) -> Decision:
 
 def _add_spending(decision: Decision) -> None:
     first, *others = decision.variants
-    found = (spending_of(metric, decision.results) for metric in decision.runs.spending)
-    decision.spending = [each for each in found if each]
+    decision.spending = [spending_of(metric, decision.results) for metric in decision.runs.spending]
     rows = decision.spending_differences
     for scores in (each.table for each in decision.spending):
         names = [name for name in others if {first, name} <= scores.values.keys()]
@@ -162,8 +163,12 @@ def _add_spending(decision: Decision) -> None:
 
 def _find_winner(decision: Decision) -> None:
     scores, first = decision.deciding, decision.first
+    points = decision.frontier.points if decision.frontier else {}
+    costs = {name: point.cost for name, point in points.items()}
+    # Of equals, the cheapest. One whose cost is not known comes last.
     ranked = sorted(
-        decision.differences[scores.criterion.id].values(), key=lambda found: -found.gain
+        decision.differences[scores.criterion.id].values(),
+        key=lambda found: (-found.gain, costs.get(found.variant, math.inf)),
     )
     if best := next((found.variant for found in ranked if found.result == BETTER), None):
         winner, rival = best, first

@@ -85,10 +85,12 @@ def run_variants(
 def _spending(project: Project, runs: VariantRuns) -> list[Metric]:
     """A user's own `tokens` or `cost` takes the built-in one's place, where it is compared on."""
     results = (result for column in runs.results.values() for result in column)
-    has_usage = any(result.response and result.response.usage for result in results)
+    known = {name for result in results if result.response for name in result.response.usage}
+    is_priced = "cost" in known or (known and project.config.settings.prices)
+    expected = {"tokens": known - {"cost"}, "cost": is_priced}
     compared = {c.metric.name for c in runs.criteria if not (c.tag or c.metric.higher_is_better)}
-    metrics = map(project.config.metric, ("tokens", "cost"))
-    return [m for m in metrics if (m.name in compared if m.is_own else has_usage)]
+    metrics = map(project.config.metric, expected)
+    return [m for m in metrics if (m.name in compared if m.is_own else expected[m.name])]
 
 
 def held_out_units(cases: Iterable[Case]) -> set[str]:

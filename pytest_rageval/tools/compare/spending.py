@@ -47,19 +47,20 @@ class Frontier:
         return min(gains) >= -EPSILON and max(gains) > EPSILON
 
 
-def spending_of(metric: Metric, results: Mapping[str, Sequence[Result]]) -> Spending | None:
-    """Line up the variants that have this figure. None if no variant has it."""
+def spending_of(metric: Metric, results: Mapping[str, Sequence[Result]]) -> Spending:
+    """Line up the variants that have this figure."""
     whys = {name: _why_unmeasured(metric, column) for name, column in results.items()}
     measured = {name: results[name] for name, why in whys.items() if not why}
     table = score_table(Criterion(metric.name, metric), measured)
-    return Spending(table, {n: why for n, why in whys.items() if why}) if table.cases else None
+    return Spending(table, {name: why for name, why in whys.items() if why})
 
 
 def frontier_of(tables: Sequence[ScoreTable], spending: Sequence[Spending]) -> Frontier | None:
     """Set the first metric of quality against money or, if more variants have those, tokens."""
     costs = {each.table.criterion.metric.name for each in spending}
     quality = next((t for t in tables if _is_quality(t.criterion.metric, costs)), None)
-    cost = max((s.table for s in reversed(spending)), key=lambda t: len(t.values), default=None)
+    known = (each.table for each in reversed(spending) if each.table.cases)
+    cost = max(known, key=lambda table: len(table.values), default=None)
     if not (quality and quality.cases and cost and len(cost.values) > 1):
         return None
     points = {name: Point(quality.value(name) or 0, cost.value(name) or 0) for name in cost.values}

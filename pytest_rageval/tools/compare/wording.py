@@ -117,6 +117,11 @@ def _about_the_spending(decision: Decision) -> Iterator[str]:
         both, points = f"{frontier.quality.id} and {frontier.cost.id}", frontier.points
         best = [f"{name} ({', '.join(map(number, points[name]))})" for name in frontier.unbeaten]
         yield f"not beaten on both {both}: {listed(best, 8)}"
+        rivals = [name for name in frontier.unbeaten if name in decision.level_with]
+        winner = points.get(decision.winner or "")
+        if winner and rivals and (cost := points[rivals[0]].cost) < winner.cost:
+            figures = f"{frontier.cost.id} {number(cost)} against {number(winner.cost)}"
+            yield f"cheaper: {rivals[0]} is not measurably behind {decision.winner}, with {figures}"
     # One cause, such as no usage, is said once for all its variants and metrics.
     by_reason: dict[str, tuple[dict[str, None], dict[str, None]]] = {}
     for each in decision.spending:
@@ -139,7 +144,9 @@ def _about_the_cases(decision: Decision) -> Iterator[str]:
         if failed := [result for result in results if result.error]:
             example = f"{failed[0].case.id}: {failed[0].error}"
             yield f"errors: {name} gave no response to {plural(len(failed), 'case')} ({example})"
-        hashes = tuple(response_hash(r.response) if r.response else "" for r in results)
+        hashes = tuple(
+            f"{response_hash(r.response)} {r.response.usage}" if r.response else "" for r in results
+        )
         if (twin := seen.setdefault(hashes, name)) != name and any(hashes):
             yield f"identical: {name} gave the very same responses as {twin}"
     if any(ids for scores, _ in decision.shown for ids in scores.forfeits.values()):
