@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 from pytest_rageval.datasets.tool_results import Recorded, found_by, query_in, searches
 from pytest_rageval.datasets.usage import part, spent_on
-from pytest_rageval.datasets.values import BadValue
 from pytest_rageval.model import Passage, Step
 
 ROLES = {
@@ -72,21 +71,18 @@ def _message(item: Any) -> _Message | None:
     return _Message(known, item) if known else None
 
 
-def _steps(run: list[_Message]) -> list[Step] | None:
+def _steps(run: list[_Message]) -> list[Step]:
     steps: list[Step] = []
     waiting: list[tuple[Any, Step]] = []
-    try:
-        for message in run:
-            calls = part(message.body, "tool_calls")
-            for call in calls if isinstance(calls, list) else ():
-                function = part(call, "function") or call
-                arguments = part(function, "args") or part(function, "arguments")
-                steps.append(Step(str(part(function, "name") or ""), query_in(arguments)))
-                waiting.append((part(call, "id"), steps[-1]))
-            if message.role == "tool":
-                _add_result(message.body, waiting, steps)
-    except BadValue:
-        return None
+    for message in run:
+        calls = part(message.body, "tool_calls")
+        for call in calls if isinstance(calls, list) else ():
+            function = part(call, "function") or call
+            arguments = part(function, "args") or part(function, "arguments")
+            steps.append(Step(str(part(function, "name") or ""), query_in(arguments)))
+            waiting.append((part(call, "id"), steps[-1]))
+        if message.role == "tool":
+            _add_result(message.body, waiting, steps)
     return steps if waiting else Recorded(steps)
 
 

@@ -7,7 +7,7 @@ from pytest_rageval.datasets.agent_messages import found_in_result, run_in
 from pytest_rageval.datasets.cells import Cell
 from pytest_rageval.datasets.tool_results import Recorded, as_passages, query_in, searches
 from pytest_rageval.datasets.usage import part
-from pytest_rageval.datasets.values import BadValue, printed_value
+from pytest_rageval.datasets.values import printed_value
 from pytest_rageval.model import Passage, Step
 from pytest_rageval.text.patterns import pattern
 
@@ -21,6 +21,8 @@ CONTEXT_KEYS = ("contexts", "documents", "docs", "passages", "chunks", "hits", "
 _RESULT = ("results", "output", "result", "observation", "tool_output", "raw_output")
 # Keys under which a step keeps its call apart from its result.
 _CALL = ("action", "function", "kwargs")
+# A chat message has one of these.
+_MESSAGE = ("content", "kwargs", "data")
 # Not a sentence, as a list of instructions or of thoughts has.
 _TOOL_NAME = pattern(r"[\w./:-]{1,80}")
 
@@ -30,12 +32,9 @@ def steps(value: Any, cell: Cell) -> list[Step] | None:
     value = printed_value(value)
     if not isinstance(value, list | tuple):
         return None
-    if run := run_in(value):
-        return cast(list[Step] | None, run["steps"])
-    try:
-        found = [_step(item, cell) for item in value]
-    except BadValue:
-        return None
+    if _first(list(value[-1:]), _MESSAGE) is not None and (run := run_in(value)):
+        return cast(list[Step], run["steps"])
+    found = [_step(item, cell) for item in value]
     if None in found:
         return None
     is_recorded = isinstance(value, Recorded) or all(map(_has_result, value, found))
@@ -66,6 +65,8 @@ def _has_result(item: Any, step: Step | None) -> bool:
 
 
 def _step(item: Any, cell: Cell) -> Step | None:
+    if type(item) is Step and type(item.tool) is type(item.query) is str:
+        return Step(item.tool, item.query, item.contexts and as_passages(item.contexts, cell))
     if isinstance(item, str):
         return Step(item) if _TOOL_NAME.fullmatch(item) else None
     if isinstance(item, list | tuple):  # LangChain's pair of an action and its observation

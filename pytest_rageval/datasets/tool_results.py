@@ -59,8 +59,7 @@ def query_in(arguments: Any) -> str:
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         return "; ".join(value)
     if isinstance(value, Mapping | list):
-        check_depth(value)
-        return dumps(value).decode() if value else ""
+        return _as_json(value) if value else ""
     return "" if value is None else str(value)
 
 
@@ -90,6 +89,14 @@ def as_passages(value: Any, cell: Cell) -> list[Passage] | None:
         check_depth([passage.meta for passage in found if passage.meta])
         return found
     return None
+
+
+def _as_json(value: Any) -> str:
+    try:
+        check_depth(value)
+    except BadValue:
+        return ""
+    return dumps(value).decode()
 
 
 def _is_block(item: Any) -> bool:
@@ -130,8 +137,7 @@ def _in_text(value: Any, is_search: bool) -> list[Passage] | None:
         return found
     is_data = isinstance(printed_value(value), Mapping | list)
     if is_data and is_search and not isinstance(value, str):
-        check_depth(value)
-        value = dumps(value).decode()
+        value = _as_json(value)
     if not isinstance(value, str) or (is_data and not is_search):
         return None
     if not value.strip() or _NOTHING_FOUND.fullmatch(value):

@@ -43,6 +43,10 @@ _DEEPEST = 3
 
 def usage(value: Any, cell: Cell | None = None) -> Usage:
     """Read the counts that we know. Systems put much else under this name, which is no error."""
+    # Our own form, which recorded traces have by the thousand.
+    is_ours = type(value) is dict and tuple(value) == SIDES
+    if is_ours and all(type(count) is int and count >= 0 for count in value.values()):
+        return dict(value)
     return _read(printed_value(value), _DEEPEST)
 
 

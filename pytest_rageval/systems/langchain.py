@@ -28,8 +28,8 @@ class Chain:
     def __init__(self, invoke: Any) -> None:
         self._invoke, chain = invoke, invoke.__self__
         declared = _declared_keys(chain)
+        self._takes_messages = "messages" in declared and set(declared).isdisjoint(_QUESTION_KEYS)
         self._question_keys = _question_keys(chain, declared)
-        self._takes_messages = "messages" in declared and not self._question_keys
         self._keeps_state = bool(getattr(chain, "checkpointer", None)) or any(
             spec.id in _SESSION_KEYS for spec in getattr(chain, "config_specs", ())
         )
@@ -94,7 +94,7 @@ class Chain:
         if self._takes_messages:
             messages = convert_to_messages([*history, ("user", query)])
             return {**(inputs or {}), "messages": messages, **others}
-        key = (self._history_key if history else None) or "chat_history"
+        key = self._history_key or "chat_history"
         given = {key: convert_to_messages(history), **(inputs or {})}
         return given | dict.fromkeys(self._question_keys, query) | others
 

@@ -120,6 +120,7 @@ def test_a_conversation_is_heard_once_and_each_turn_has_its_own_steps(app, keeps
     assert {(row["tokens"], row["steps"]) for row in rows} == {(220, 1)}
 
 
+@pytest.mark.filterwarnings("ignore:.*deprecated")
 def test_a_chain_has_its_session_and_the_tokens_that_its_result_lacks(app):
     from collections import defaultdict
 
@@ -135,3 +136,17 @@ def test_a_chain_has_its_session_and_the_tokens_that_its_result_lacks(app):
     rows = evaluate([TURNS], remembering.invoke, ["tokens"]).rows()
     assert [(row["answer"], row["tokens"]) for row in rows] == [("One?", 110), ("One? Two?", 110)]
     assert "earlier turns" in evaluate([TURNS], chain.invoke, ["tokens"]).rows()[0]["error"]
+
+
+def test_an_agent_executors_intermediate_steps(app):
+    from langchain_classic.agents import AgentExecutor, create_tool_calling_agent
+    from langchain_core.prompts import ChatPromptTemplate
+
+    prompt = ChatPromptTemplate([("user", "{input}"), ("placeholder", "{agent_scratchpad}")])
+    tools = [app["handbook"]]
+    agent = create_tool_calling_agent(app["Scripted"](), tools, prompt)
+    executor = AgentExecutor(agent=agent, tools=tools, return_intermediate_steps=True)
+    case = {"query": "Where?", "expected_quotes": list(app["PAGES"].values())}
+    system = lambda query: executor.invoke({"input": query})  # noqa: E731
+    [row] = evaluate([case], system, ["recall", "steps"]).rows()
+    assert (row["recall"], row["steps"]) == (1, 2)

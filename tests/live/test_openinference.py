@@ -128,6 +128,10 @@ def test_an_agents_steps_and_tokens_replay_as_they_were(project, app, settings):
 
     replayed = gate(project, *gates, replay="otlp.jsonl")
 
+    if settings and app == "not_searching":
+        # These attributes don't tell an agent from a chain whose search was not traced.
+        assert "the trace has no retrieval step" in replayed.output
+        return
     assert (direct.status, replayed.status) == (0, 0), replayed.output
     assert measured(replayed) == measured(direct)
     for name, row in direct.rows.items():

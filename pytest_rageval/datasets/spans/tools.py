@@ -4,13 +4,14 @@ from dataclasses import replace
 from typing import Any
 
 from pytest_rageval.datasets.agent_messages import found_in_result, run_in
-from pytest_rageval.datasets.spans.attributes import decoded
+from pytest_rageval.datasets.spans.attributes import decoded, listed
 from pytest_rageval.datasets.spans.conventions import AGENT, ASIDE, REDACTED, RETRIEVE, TOOL
 from pytest_rageval.datasets.spans.messages import question_in
 from pytest_rageval.datasets.spans.retrieval import Retrieval, is_search, retrieval_of
 from pytest_rageval.datasets.spans.span import Span, lineage, walk
 from pytest_rageval.datasets.steps import passages_of
 from pytest_rageval.datasets.tool_results import query_in, searches
+from pytest_rageval.datasets.usage import part
 from pytest_rageval.model import Passage, Step
 
 
@@ -30,7 +31,12 @@ def with_steps(
             steps = [] if is_agent and not any(map(_calls_a_tool, spans)) else None
         is_known = steps is not None and retrieval.unknown and not retrieval.contexts
         return steps, Retrieval(passages_of(steps or ())) if is_known else retrieval
-    steps = list(map(_step, own))
+    if len(own) == 1 and not own[0].children and own[0].kind and not retrieval.candidates:
+        # Most requests have one search, whose passages have just been read.
+        return [_step(own[0], retrieval.contexts or _found(own[0]))], retrieval
+    steps = [_step(span, _found(span)) for span in own]
+    if not all(step.query for step in steps):
+        _add_queries(steps, spans)
     bare = [(s, step) for s, step in zip(own, steps, strict=True) if not _has_search(s)]
     if len(bare) == len(own) and retrieval.unknown and not retrieval.contexts:
         is_recorded = all(_result(s) is not None or searches(t.tool) is False for s, t in bare)
@@ -51,10 +57,20 @@ def _is_step(span: Span) -> bool:
     return around is None or (span.role == TOOL and _name(span) != _name(around))
 
 
-def _step(span: Span) -> Step:
+def _step(span: Span, found: list[Passage] | None) -> Step:
     given = span.get("query") or span.get("arguments") or span.get("input")
     query = "" if given == REDACTED else question_in(given) or query_in(given)
-    return Step(_name(span), query, _found(span))
+    return Step(_name(span), query, found)
+
+
+def _add_queries(steps: list[Step], spans: list[Span]) -> None:
+    """GenAI's spans of tools may lack their arguments, which the model's replies have."""
+    messages = (message for span in spans for message in listed(span.get("reply")) or ())
+    pieces = (piece for message in messages for piece in listed(part(message, "parts")) or ())
+    calls = [piece for piece in pieces if part(piece, "type") == "tool_call"]
+    if [call.get("name") for call in calls] == [step.tool for step in steps]:
+        for step, call in zip(steps, calls, strict=True):
+            step.query = step.query or query_in(call.get("arguments"))
 
 
 def _found(span: Span) -> list[Passage] | None:
