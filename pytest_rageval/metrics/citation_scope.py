@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from pytest_rageval.metrics.citation_reading import Cited
+from pytest_rageval.metrics.citation_sources import Sources
 from pytest_rageval.text.answer import parse_answer
+from pytest_rageval.text.outline import Statement
 from pytest_rageval.text.patterns import pattern
 from pytest_rageval.text.spans import Span, blanked
 
@@ -12,6 +15,17 @@ from pytest_rageval.text.spans import Span, blanked
 _PARAGRAPH_END = pattern(r"\n[ \t\r]*\n(?!\s*(?:[-*+•] |\d+[.)、]|\|)|[ \t\r\n])|\n(?=#{1,6} )")
 _LINE_END = pattern(r"\n(?=\s*(?:[-*+•] |\d+[.)、]|\|))")
 _LEAD_IN = pattern(r"\s*(?:#{1,6} .*|\*\*[^*]+\*\*|.*[:：][*_]*)\s*")
+
+
+@dataclass(frozen=True)
+class CitedAnswer:
+    statements: list[Statement]
+    sources: Sources
+    # Each citation, with the indexes of the statements that it is for.
+    citations: list[tuple[Cited, list[int]]]
+
+    def cited_for(self, index: int) -> list[Cited]:
+        return [cited for cited, indexes in self.citations if index in indexes]
 
 
 def covered(text: str, citations: Sequence[Cited]) -> list[list[Span]]:
@@ -41,7 +55,8 @@ def _own(text: str, spans: list[Span], cited: Cited) -> list[Span]:
             return inside
     at = _spot(cited)
     start, end = _around(text, at, re.compile("\n"))
-    before = [span for span in spans if span[0] < at]
+    # A sentence may open with its source, as in "Passage 2 says that ...".
+    before = [span for span in spans if span[0] < at + bool(cited.span)]
     # A marker belongs to the sentence before it, unless it opens a line or ends a lead-in.
     if before and before[-1][1] > start:
         return before[-1:]

@@ -1,9 +1,10 @@
 """The metrics of an answer's citations."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
+from pytest_rageval.metrics import citation_reasons as reasons
 from pytest_rageval.metrics import judged
 from pytest_rageval.metrics.base import (
     Attempt,
@@ -16,32 +17,19 @@ from pytest_rageval.metrics.base import (
 )
 from pytest_rageval.metrics.citation_question import CitationQuestion, CitationVerdict, Finding
 from pytest_rageval.metrics.citation_reading import Citations, Cited, read_citations
-from pytest_rageval.metrics.citation_scope import covered
+from pytest_rageval.metrics.citation_scope import CitedAnswer, covered
 from pytest_rageval.metrics.citation_sources import Sources, number_in
 from pytest_rageval.metrics.scoring import Scoring
 from pytest_rageval.model import Claim, Response, Score, Verdict
 from pytest_rageval.text.answer import as_markdown
-from pytest_rageval.text.claims import claims_in, quoted, without_bare_replies
-from pytest_rageval.text.counting import listed, plural
-from pytest_rageval.text.normalize import one_line
+from pytest_rageval.text.claims import claims_in, without_bare_replies
+from pytest_rageval.text.counting import plural
 from pytest_rageval.text.outline import Statement
 from pytest_rageval.text.references import ADDRESS
 
 _NO_CITATION = "the answer cites nothing"
 
-
-@dataclass(frozen=True)
-class _CitedAnswer:
-    statements: list[Statement]
-    sources: Sources
-    # Each citation, with the indexes of the statements that it is for.
-    citations: list[tuple[Cited, list[int]]]
-
-    def cited_for(self, index: int) -> list[Cited]:
-        return [cited for cited, indexes in self.citations if index in indexes]
-
-
-_Scorer = Callable[[Attempt, _CitedAnswer], Score | Pending]
+_Scorer = Callable[[Attempt, CitedAnswer], Score | Pending]
 
 
 def citations_of(response: Response, scoring: Scoring) -> list[Cited]:
@@ -61,20 +49,20 @@ def _score(scorer: _Scorer, scoring: Scoring, attempt: Attempt) -> Score | Pendi
     return scorer(attempt, attempt.shared[key])
 
 
-def _read(attempt: Attempt, stated: list[Statement], found: Citations) -> _CitedAnswer:
+def _read(attempt: Attempt, stated: list[Statement], found: Citations) -> CitedAnswer:
     _require_names(attempt.response, found)
     statements = claims_in(found.text)
     if attempt.refused:
         statements = [s for s in statements if s.text in {each.text for each in stated}]
     if not statements:  # Extracted fields have no place in the text, so all is cited for all.
         everything = list(range(len(stated)))
-        return _CitedAnswer(stated, found.sources, [(cited, everything) for cited in found.cited])
+        return CitedAnswer(stated, found.sources, [(cited, everything) for cited in found.cited])
     statements = without_bare_replies(statements)
     citations = [
         (cited, [index for index, each in enumerate(statements) if each.span in spans])
         for cited, spans in zip(found.cited, covered(found.text, found.cited), strict=True)
     ]
-    return _CitedAnswer(statements, found.sources, citations)
+    return CitedAnswer(statements, found.sources, citations)
 
 
 def _require_names(response: Response, found: Citations) -> None:
@@ -90,14 +78,14 @@ def _require_names(response: Response, found: Citations) -> None:
             continue
         elif not any(source.names or source.number for source in sources.all):
             raise Unscorable(
-                f"the answer cites {_shown(cited)}, but the passages have no names to match it "
-                "with; return each passage's `id`, or its file or address as `doc_id`"
+                f"the answer cites {reasons.shown(cited)}, but the passages have no names; "
+                "return each passage's `id`, or its file or address as `doc_id`"
             )
 
 
-def _validity(attempt: Attempt, answer: _CitedAnswer) -> Score:
+def _validity(attempt: Attempt, answer: CitedAnswer) -> Score:
     invalid = [(cited, indexes) for cited, indexes in answer.citations if not cited.sources]
-    claims = [_fault(answer, cited, indexes, _invalid(cited, answer)) for cited, indexes in invalid]
+    claims = [reasons.invalid(answer, cited, indexes) for cited, indexes in invalid]
     valid = [cited for cited, _ in answer.citations if cited.sources]
     # A link that a passage gives is the answer's content, and can't stand in for its citations.
     if all(cited.role == "mention" for cited in valid):
@@ -105,52 +93,31 @@ def _validity(attempt: Attempt, answer: _CitedAnswer) -> Score:
     return _share(attempt, answer, len(valid), len(valid) + len(invalid), claims)
 
 
-def _precision(attempt: Attempt, answer: _CitedAnswer, findings: Sequence[Finding]) -> Score:
+def _precision(attempt: Attempt, answer: CitedAnswer, findings: Sequence[Finding]) -> Score:
     counted = [(c, indexes) for c, indexes in answer.citations if indexes]
-    claims = []
-    for cited, indexes in counted:
-        if any(cited.sources in findings[index].supporting for index in indexes):
-            continue
-        lacking = [index for index in reversed(indexes) if not findings[index].supporting]
-        better = next((findings[n].better for n in lacking if findings[n].better is not None), None)
-        if not cited.sources:
-            reason = _invalid(cited, answer)
-        elif lacking and cited.role == "listed" and len(indexes) > 1:
-            reason = f"it cites {_named(cited, answer)}, which supports none of its statements"
-            lacking = [] if better is None else lacking
-        elif lacking:
-            reason = f"it cites {_named(cited, answer)}, which does not support it"
-        else:
-            reason = f"it cites {_named(cited, answer)}, which adds nothing to its other citations"
-        reason += _instead(answer, better) if lacking else ""
-        shown = [n for n in lacking if findings[n].better == better][:1] or indexes
-        claims.append(_fault(answer, cited, shown, reason, better))
+    claims = [
+        reasons.wrong(answer, cited, indexes, findings)
+        for cited, indexes in counted
+        if not any(cited.sources in findings[index].supporting for index in indexes)
+    ]
     return _share(attempt, answer, len(counted) - len(claims), len(counted), claims)
 
 
-def _recall(attempt: Attempt, answer: _CitedAnswer, findings: Sequence[Finding]) -> Score:
-    claims = []
-    for index, finding in enumerate(findings):
-        if finding.supporting:
-            continue
-        cited = answer.cited_for(index)
-        if valid := list(dict.fromkeys(_named(each, answer) for each in cited if each.sources)):
-            verb = "does" if len(valid) == 1 else "do"
-            reason = f"it cites {listed(valid)}, which {verb} not support it"
-        else:
-            reason = _invalid(cited[0], answer) if cited else "it has no citation"
-        reason += _instead(answer, finding.better)
-        passage = _passage(answer, finding.better)
-        claims.append(Claim(quoted(answer.statements[index]), False, reason, passage))
+def _recall(attempt: Attempt, answer: CitedAnswer, findings: Sequence[Finding]) -> Score:
+    claims = [
+        reasons.unsupported(answer, index, finding)
+        for index, finding in enumerate(findings)
+        if not finding.supporting
+    ]
     value = 1 - len(claims) / len(findings)
     note = "" if answer.citations else _NO_CITATION
     return Score(value, unanswered=attempt.refused, note=note, claims=tuple(claims))
 
 
 def _judged(
-    finish: Callable[[Attempt, _CitedAnswer, Sequence[Finding]], Score],
+    finish: Callable[[Attempt, CitedAnswer, Sequence[Finding]], Score],
     attempt: Attempt,
-    answer: _CitedAnswer,
+    answer: CitedAnswer,
 ) -> Score | Pending:
     count = len(answer.statements)
     if finish is _precision and not answer.citations:
@@ -159,7 +126,8 @@ def _judged(
     if isinstance(asked, Score):  # Nothing was retrieved.
         return finish(attempt, answer, [Finding()] * count)
     if blank := [c for c, _ in answer.citations if c.sources and not _has_text(c, answer.sources)]:
-        raise Unscorable(f"{_named(blank[0], answer)} has no text; return each passage's `text`")
+        passage = answer.sources.shown(blank[0].sources[0])
+        raise Unscorable(f"{passage} is cited but has no text; return each passage's `text`")
     cited = (
         dict.fromkeys(c.sources for c in answer.cited_for(n) if c.sources) for n in range(count)
     )
@@ -184,7 +152,7 @@ def _has_text(cited: Cited, sources: Sources) -> bool:
 
 
 def _share(
-    attempt: Attempt, answer: _CitedAnswer, right: int, count: int, claims: list[Claim]
+    attempt: Attempt, answer: CitedAnswer, right: int, count: int, claims: list[Claim]
 ) -> Score:
     """Score a share of the citations. The note says what such a share can't: how few there are."""
     total = len(answer.statements)
@@ -193,44 +161,6 @@ def _share(
     value = right / count if count else 0.0
     note = note if count else _NO_CITATION
     return Score(value, unanswered=attempt.refused, note=note, claims=tuple(claims))
-
-
-def _fault(
-    answer: _CitedAnswer, cited: Cited, indexes: list[int], reason: str, better: int | None = None
-) -> Claim:
-    is_placed = indexes and (cited.role != "listed" or len(indexes) == 1)
-    text = quoted(answer.statements[indexes[-1]]) if is_placed else _shown(cited)
-    return Claim(text, False, reason, _passage(answer, better))
-
-
-def _invalid(cited: Cited, answer: _CitedAnswer) -> str:
-    if address := ADDRESS.search(cited.name):
-        return f"it links to {one_line(address[0], 200)}, which no retrieved passage has"
-    count = len(answer.sources.all)
-    among = f"none of the {count} retrieved passages" if count > 1 else "no retrieved passage"
-    return f"it cites {_shown(cited)}, which names {among}"
-
-
-def _instead(answer: _CitedAnswer, better: int | None) -> str:
-    if better is None:
-        return ", and no retrieved passage supports it"
-    return f"; it should cite {answer.sources.shown(better)}"
-
-
-def _shown(cited: Cited) -> str:
-    """Return a citation as it is written, with what the list of sources says that it is."""
-    marker = one_line(cited.marker, 100)
-    is_plain = cited.name in cited.marker or number_in(cited.name) is not None
-    return marker if is_plain else f"{marker} ({one_line(cited.name, 100)})"
-
-
-def _named(cited: Cited, answer: _CitedAnswer) -> str:
-    numbers = listed([str(index + 1) for index in cited.sources])
-    return f"{one_line(cited.marker, 100)} (passage{'s' * (len(cited.sources) > 1)} {numbers})"
-
-
-def _passage(answer: _CitedAnswer, source: int | None) -> int | None:
-    return None if source is None else answer.sources.all[source].passage
 
 
 def _metric(name: str, scorer: _Scorer, asks: str | None, scoring: Scoring) -> Metric:

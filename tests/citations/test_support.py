@@ -109,6 +109,7 @@ SCOPES = {
     f"{LEAVE}.\nSource: leave.md\n\n{PRICE}.\nSource: desk.md": (0.5, 0.5),
     f"{LEAVE}.\n\n{PRICE}.\n\nSources:\n- leave.md\n- desk.md": (0.5, 0.5),
     f"{LEAVE} [7].\n\nSources:\n[1] leave.md": (0, 0),
+    f"Passage 1 says that {LEAVE}. Passage 2 says that {PRICE}.": (1, 1),
     f"No. {LEAVE}. [leave] {PRICE} [price].": (1, 1),
     f"{LEAVE} [1]. I couldn't find anything about lunch. Hope this helps!": (1, 1),
     f"{LEAVE}. {PRICE}.": (0, 0),
@@ -222,3 +223,12 @@ def test_the_embedded_judge_tells_passages_with_the_same_words_apart():
     for number, right in ((1, 0), (2, 1)):
         response = {"answer": f"未使用的年假可以结转到下一年[{number}]。", "contexts": contexts}
         assert values(score("年假能结转吗？", response, METRICS).values()) == (right, right)
+
+
+@pytest.mark.models
+def test_the_embedded_judge_credits_each_passage_that_gives_a_part():
+    contexts = ["全职员工每年享有十五天带薪年假，须提前申请。", "病假另计。", "访客停车免费。"]
+    answer = "全职员工每年享有十五天带薪年假，须提前申请，病假另计[1][2][3]。"
+    precision, recall = score("年假", {"answer": answer, "contexts": contexts}, METRICS).values()
+    assert values([precision, recall]) == (0.67, 1)
+    assert "[3] (passage 3), which adds nothing" in precision.claims[0].reason

@@ -27,7 +27,8 @@ def statement_supported(question: SupportQuestion, read: Read) -> Verdict:
     checked = check_statements(
         [question.statement], question.query, sources, read, question.with_query
     )
-    return Verdict(float(all(each.supported for each in checked)))
+    # The system vouches for these passages, so only a claim that earns no credit is a fault.
+    return Verdict(float(all(each.credit > 0 for each in checked)))
 
 
 def context_precision(question: Question, read: Read) -> Verdict:
