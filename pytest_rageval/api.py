@@ -185,8 +185,8 @@ def evaluate(
             or a mapping as in `system:`, such as `{"replay": "traces.jsonl"}`.
         gates: Each is a metric's name, to be only reported, or a mapping as in `gates:`, such as
             `{"metric": "recall@5", "min": 0.8}`.
-        baseline: What `max_drop` and `max_regressions` compare with: a baseline's path,
-            "git:REF", or an earlier result. The config's is used only with the config's cases.
+        baseline: What rules such as `max_drop` compare with: a baseline's path, "git:REF", or an
+            earlier result. The config's is used only with the config's cases.
         update_baseline: If the run passes, write it to the baseline's file.
         judge, config: As for `score`.
 
@@ -239,7 +239,7 @@ def _require_what_is_read(
 ) -> None:
     """Leaving the answer or the passages out must not score as saying or finding nothing wrong."""
     for name, metric in metrics.items():
-        if metric.percentile or arguments.options.why_skipped(metric):
+        if metric.is_cost or arguments.options.why_skipped(metric):
             continue
         if metric.needs_answer and not has_answer(response):
             raise NotMeasured(f"{name}: the response has no `answer`")

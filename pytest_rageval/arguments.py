@@ -106,8 +106,10 @@ class Arguments:
         self.warn(str(replace(problem, place=Place())) for problem in self._cases.warnings)
         try:
             fields = response_fields(response)
-            self.gave_passages = not fields.keys().isdisjoint({"contexts", "context_ids"})
-            return checked, parse_response(fields, checked)
+            given = parse_response(fields, checked)
+            named = not fields.keys().isdisjoint({"contexts", "context_ids"})
+            self.gave_passages = named or given.steps is not None
+            return checked, given
         except NoResponse as error:
             raise self.error("response", hide_in_error(str(error)), "") from None
 

@@ -136,7 +136,8 @@ def _mark_if_no_passages(file: DataFile, traces: list[Trace]) -> None:
     if not file.columns.keys().isdisjoint(TRACE_MARKS):
         why = f"Langfuse's table of traces has no passages. {LANGFUSE.settings['retrieval']}"
     for trace in traces:
-        if trace.response and not trace.response.contexts_unknown:
+        # Steps say what was retrieved.
+        if trace.response and trace.response.steps is None and not trace.response.contexts_unknown:
             trace.response.contexts_unknown = why
 
 

@@ -155,6 +155,8 @@ def versions_changed(run: Run, baseline: Baseline | None) -> list[str]:
         for name in (old.keys() | new.keys()) if old != new else ():
             # A run without generation has nothing to say about the generator's versions.
             unknown = name not in new and result.response.answer is None
+            # The model is read along with the usage, which older baselines were recorded without.
+            unknown |= name == "model" and name not in old and bool(result.response.usage)
             if old.get(name) != new.get(name) and not unknown:
                 before.setdefault(name, set()).add(old.get(name, "none"))
                 after.setdefault(name, set()).add(new.get(name, "none"))

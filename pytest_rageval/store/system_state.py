@@ -40,6 +40,8 @@ def system_state(config: Config, name: str | None) -> SystemState:
     written = settings.model_dump(exclude={"timeout"}) if settings else None
     packages = {path.name for entry in sys.path for path in Path(entry).glob("*.dist-info")}
     parts = {"the system's settings": fingerprint(written)}
+    if headers := {name: user.value.headers for name, user in config.users.items() if user.value}:
+        parts["the users' headers"] = fingerprint(headers)
     parts["the installed packages"] = fingerprint(sorted(packages))
     parts["the commit"], files = _checkout(root)
     files += [root / ".env", *_files_in(config.corpus_of(name)[0])]
