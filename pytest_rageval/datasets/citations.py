@@ -11,19 +11,23 @@ from pytest_rageval.datasets.names import normalized
 from pytest_rageval.datasets.values import BadValue, as_id, is_nothing, literal
 from pytest_rageval.model import Citation
 from pytest_rageval.text.patterns import pattern
+from pytest_rageval.text.sources import EXTENSION
 
 Fields = dict[str, Any]
 
 # Keys, without case and punctuation. Names come in order, the most exact first.
-_IDS = ("chunkid", "passageid", "nodeid", "id", "sourceid", "referenceid")
+_KINDS = ("passage", "context", "source", "reference", "citation", "doc", "document")
+_IDS = ("chunkid", "nodeid", "id", *(f"{kind}id" for kind in _KINDS[:5]))
 _ADDRESSES = ("url", "uri", "link", "href", "sourceurl")
 _DOCUMENTS = (
-    *("docid", "documentid", "fileid", "refdocid", "sourcepage", "source", "document", "doc"),
-    *("filepath", "filename", "file", "path", "documentname", "documenttitle", "title", "name"),
+    *("docid", "documentid", "fileid", "refdocid", "sourcepage", *_KINDS, "filepath", "filename"),
+    *("file", "path", "sourcename", "documentname", "documenttitle", "title", "name"),
 )
 _PAGES = ("pagelabel", "pagenumber", "page", "startpagenumber")
-_NUMBERS = ("number", "index", "citationnumber", "sourcenumber", "passage", "n")
+_NUMBERS = tuple(kind + end for kind in ("", *_KINDS[:6]) for end in ("number", "index"))
+# Anthropic's and Gemini's, which count from 0.
 _FROM_0 = ("documentindex", "searchresultindex")
+_LIST_FROM_0 = "groundingchunkindices"
 _QUOTES = ("quote", "citedtext", "snippet", "excerpt", "pagecontent", "content", "text")
 _STATEMENTS = ("statement", "claim", "sentence", "fact", "answertext")
 _MARKERS = ("marker", "label", "ref")
@@ -41,7 +45,17 @@ _WRAPPERS = (
 )
 _ABOUT_PASSAGE = pattern(r"node|document|source|metadata|meta|content|web|\w*location")
 _KNOWN = frozenset(
-    (*_IDS, *_ADDRESSES, *_DOCUMENTS, *_NUMBERS, *_FROM_0, *_QUOTES, *_SOURCES, *_WRAPPERS, "names")
+    (
+        *_IDS,
+        *_ADDRESSES,
+        *_DOCUMENTS,
+        *_NUMBERS,
+        *_FROM_0,
+        *_QUOTES,
+        *_SOURCES,
+        *_WRAPPERS,
+        *_MARKERS,
+    )
 )
 _LABELLED = pattern(r"(\[\^?\d{1,3}\]):?\s+(\S.*)", re.DOTALL)
 _PROSE = pattern(r"(?:\S+\s+){4}\S.*[.!?]$|(?:\S+\s+){12}|[。！？]|[\u3400-\u9fff]{30}")
@@ -79,9 +93,12 @@ def _read(value: Any, depth: int) -> Iterator[Citation]:
         yield from _from_mapping(value, depth)
     elif isinstance(value, Iterable) and not hasattr(type(value), "model_fields"):
         items = sorted(value, key=str) if isinstance(value, Set) else list(value)
-        # A vector store's pair of a passage and its score.
-        is_pair = isinstance(value, tuple) and len(items) == 2 and isinstance(items[1], float)
-        for item in items[:1] if is_pair else items:
+        match items:
+            case [passage, float()] if depth < _DEPTH:  # with its score
+                items = [passage]
+            case [str(file), int(page)] if depth < _DEPTH and re.search(EXTENSION, file):
+                items = [f"{file}#page={page}"]
+        for item in items:
             yield from _read(item, depth - 1)
     elif attributes := _attributes(value):
         yield from _from_fields(_flat(attributes, depth), depth)
@@ -128,6 +145,11 @@ def _as_stored(item: Mapping[Any, Any]) -> Citation | None:
 def _from_fields(fields: Fields, depth: int) -> Iterator[Citation]:
     start, end = (_whole(_first(fields, keys)) for keys in (_STARTS, _ENDS))
     statement = _text(fields, _STATEMENTS)
+    if isinstance(indexes := fields.get(_LIST_FROM_0), list):
+        fields["sources"] = [{_FROM_0[0]: index} for index in indexes]
+    # A block of the answer with no citation, and a file that the model made.
+    if fields.get("type") == "file_path" or fields.keys() == {"type", "text"}:
+        return
     if lists := [fields[key] for key in _SOURCES if key in fields]:
         statement = statement or _text(fields, ("text",))
         for cited in _read(next((each for each in lists if each is not None), None), depth - 1):
@@ -144,10 +166,9 @@ def _from_fields(fields: Fields, depth: int) -> Iterator[Citation]:
     if number is not None:
         names.append(f"[{number}]")
     # Beside a name, a small number is what the answer's markers call the item.
-    if len(names) > 1 and not marker:
-        marker = next(
-            (f"[{n.strip('[]')}]" for n in names if re.fullmatch(r"\[?\d{1,3}\]?", n)), ""
-        )
+    label = _whole(fields.get("id")) if number is None else number
+    if len(names) > 1 and not marker and label is not None and label < 1000:
+        marker = f"[{label}]"
     quote = _text(fields, _QUOTES)
     yield Citation(
         names or ([marker] if marker and not quote else []), quote, marker, statement, start, end

@@ -9,6 +9,7 @@ from pytest_rageval.metrics.scoring import Scoring
 from pytest_rageval.model import Citation, Response
 from pytest_rageval.text.answer import as_markdown, parse_answer
 from pytest_rageval.text.normalize import fold, one_line
+from pytest_rageval.text.patterns import pattern
 from pytest_rageval.text.references import ADDRESS, Reference, names_in, references_in
 from pytest_rageval.text.sources import PAGE
 from pytest_rageval.text.spans import Span
@@ -16,6 +17,7 @@ from pytest_rageval.text.spans import Span
 # `marker`: for the statement at its span. `tied`: for the part of the answer that it is `about`.
 # `listed`: for the whole answer. `mention`: for no statement, as a link that a passage gives.
 Role = Literal["marker", "tied", "listed", "mention"]
+_SLUG = pattern(r"[a-z]+(?:-[a-z]+)+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +51,7 @@ def read_citations(response: Response, scoring: Scoring) -> Citations:
     sources = Sources(response.contexts, scoring.citation_numbers)
     references = _meant_as_citations(references_in(text), sources)
     own = _with_statements(response.citations or [], text, sources)
-    own = _numbered(own, first=int(scoring.citation_numbers != "from_0"))
+    own = _numbered(own, references, sources)
     items = [_from_own(index, item, text, sources) for index, item in enumerate(own)]
     entries = [(r, _from_entry(r, text, sources)) for r in references if r.kind == "entry"]
     by_label = {_label(entry.label): cited for entry, cited in entries if entry.label}
@@ -78,8 +80,10 @@ def _meant_as_citations(references: list[Reference], sources: Sources) -> list[R
     def is_meant(reference: Reference) -> bool:
         name = reference.name
         if reference.kind == "bracketed":
-            # Among markers of its form, "[travel-policy]" or "[250]" is one too.
-            is_id = re.fullmatch(r"\w+(?:[-/.:]\w+)+", name) and named
+            # Beside such markers, or passages with such ids, "[travel-policy]" is one too.
+            is_id = (named and re.fullmatch(r"(?!sic)[a-z][\w/.:-]+", name, re.IGNORECASE)) or (
+                _SLUG.fullmatch(name) and any(_SLUG.fullmatch(each.id) for each in sources.all)
+            )
             is_number = re.fullmatch(r"\[\d{3}\]", reference.marker)
             return bool(is_id or is_number or (reference in named and not name.isdecimal()))
         return not re.fullmatch(PAGE, name, re.IGNORECASE) or (have_pages and bool(pages_in(name)))
@@ -87,15 +91,22 @@ def _meant_as_citations(references: list[Reference], sources: Sources) -> list[R
     return list(filter(is_meant, references))
 
 
-def _numbered(own: list[Citation], first: int) -> list[Citation]:
-    """Number a plain list of addresses, since markers count its items, as Perplexity's do."""
-    is_plain = all(
-        item.names
-        and ADDRESS.match(item.names[0])
-        and not (item.marker or item.statement or item.start is not None)
-        for item in own
+def _numbered(own: list[Citation], references: list[Reference], sources: Sources) -> list[Citation]:
+    """Number a plain list if the markers count its items, and not the passages.
+
+    They do in a list of addresses, as Perplexity's, and where they would name an unlisted passage.
+    """
+    if not own or any(item.marker or item.statement or item.start is not None for item in own):
+        return own
+    first = int(sources.numbers != "from_0")
+    listed = {index for item in own for index in _named_by(item, sources)}
+    names = [item.names[0] if item.names else "" for item in own]
+    counting = (r.name for r in references if number_in(r.name) in range(first, first + len(own)))
+    is_counted = all(map(ADDRESS.match, names)) or (
+        all(number_in(name) is None for name in names)
+        and any(listed.isdisjoint(sources.named(name)) for name in counting)
     )
-    return [replace(c, marker=f"[{n}]") for n, c in enumerate(own, first)] if is_plain else own
+    return [replace(c, marker=f"[{n}]") for n, c in enumerate(own, first)] if is_counted else own
 
 
 def _from_own(index: int, item: Citation, text: str, sources: Sources) -> Cited:

@@ -68,6 +68,7 @@ MARKERS = {
     " [c-22](CITE)": "1",
     " [c-22, c-29]": "1 -",
     " [leave-policy] [travel-policy]": "0 -",
+    " [travel-policy]": "-",
     " [Staff Handbook.pdf]": "0+2",
     " [Staff Handbook.pdf#page=4]": "0",
     " (staff_handbook.pdf, p. 9)": "2",
@@ -181,6 +182,9 @@ LISTS = [
     ([{"type": "url_citation", "url_citation": {"url": URL, "start_index": 0}}], "0"),
     ([{"content": PRICE, "title": None, "filepath": "pricing.md", "chunk_id": "0"}], "1"),
     ([{"remark": object()}], "-"),
+    ([("Staff Handbook.pdf", 9), {"passage_index": 2}, {"reference": "leave-policy"}], "2 1 0"),
+    ([{"segment": {"text": PRICE}, "groundingChunkIndices": [0, 1]}], "0 1"),
+    ([{"type": "text", "text": LEAVE}, {"type": "file_path", "file_id": "made"}], ""),
     (True, ""),
 ]
 
@@ -197,7 +201,12 @@ def test_markers_refer_to_a_list_that_numbers_its_items():
     assert named(answer, citations={"1": "c-22", "[2]": {"url": URL}}) == "1 0"
     assert named(answer, citations=[{"id": 1, "title": "Pricing Guide"}]) == "1 -"
     assert named(answer, citations=["https://example.com/made-up", URL]) == "- 0"
+    assert named(answer, citations=["c-23", "c-22"]) == "2 1"
+    assert named(answer, citations=["c-22", "leave-policy"]) == "0 1"
     assert named(f"{DESK} [3].", citations=["c-23"]) == "2"
+    azure = [{"filepath": "Staff Handbook.pdf", "content": LEAVE, "chunk_id": "1"}, "c-22"]
+    assert named(f"{LEAVE} [doc1]. {PRICE} [doc2].", citations=azure) == "0 1"
+    assert named(f"{PRICE} [doc1].", citations=azure[1:]) == "1"
     note = {"type": "file_citation", "text": "【4:0†source】", "file_citation": {"file_id": "c-22"}}
     assert named(f"{PRICE}【4:0†source】.", citations=[note]) == "1"
 
