@@ -124,8 +124,8 @@ def differences(own: Branch, ref: Branch) -> Iterator[str]:
     for name in ("citation_numbers", "prices", "corpus"):
         if _scoring(own, name) != _scoring(ref, name):
             yield f"`{name}` is changed"
-    for name, definition in ref.config.raw.get("metrics", {}).items():
-        if own.config.raw.get("metrics", {}).get(name) != definition:
+    for name in ref.config.raw.get("metrics", {}):
+        if _own_metric(own, name) != _own_metric(ref, name):
             yield f"the metric {name} is changed or removed"
     if ref.judge_section and (change := _judge_change(own, ref)):
         what = "address is" if change == "address" else "model or settings are"
@@ -197,7 +197,12 @@ def _scoring(branch: Branch, name: str) -> object:
 
 def _definition(branch: Branch, gate: Gate) -> Any:
     """The entry in `metrics:` for the gate's metric. A built-in one has none."""
-    return branch.config.raw.get("metrics", {}).get(gate.metric.name)
+    return _own_metric(branch, gate.metric.name)
+
+
+def _own_metric(branch: Branch, name: str) -> Any:
+    entry = branch.config.raw.get("metrics", {}).get(name)
+    return entry and {key: v for key, v in entry.items() if key not in ("timeout", "concurrency")}
 
 
 def _replays_instead(own: Branch, ref: Branch) -> bool:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from pytest_rageval.datasets.select import smoke_subset
 from pytest_rageval.engine.project import Project
 from pytest_rageval.engine.respond import respond, result_of
+from pytest_rageval.files.jsondata import fingerprint
 from pytest_rageval.gate.base import Gate
 from pytest_rageval.gate.baseline import response_hash
 from pytest_rageval.model import Response, Result
@@ -43,7 +44,12 @@ def ask_repeatedly(
 
 
 def varies(result: Result) -> bool:
-    return len({(response_hash(each), each.refused) for each in _responses(result)}) > 1
+    return len({_what_is_scored(each) for each in _responses(result)}) > 1
+
+
+def _what_is_scored(response: Response) -> object:
+    tools = [step.tool for step in response.steps or ()]
+    return response_hash(response), response.refused, fingerprint([response.usage, tools])
 
 
 def remedy_for(project: Project, results: Sequence[Result]) -> "Remedy":

@@ -30,6 +30,7 @@ from pytest_rageval.text.counting import number
 
 # Baseline values by metric and case id.
 Paired = Mapping[tuple[str, str], float]
+_SHOWN_AS_FIELDS = ("required_tools", "expected_tools", "forbidden_tools")
 # An answer with none of these cites nothing, and is spared the parsing.
 _MAY_CITE = re.compile(r"[\[(<#【（［〔\ue200¹²³⁴-⁹]|://|www\.")
 
@@ -53,6 +54,7 @@ class ClaimRow:
     reason: str
     # Whether the judge named the passage; otherwise it is the one with most words in common.
     cited: bool
+    verdict: str
 
 
 @dataclass(slots=True)
@@ -178,7 +180,7 @@ class CaseViewer:
         return row
 
     def _citations(self, result: Result, response: Response) -> list[CitationRow]:
-        is_scored = any(name.startswith("citation_") for name in result.scores)
+        is_scored = any(map(describe.is_of_citations, result.scores))
         if not (is_scored or response.citations or _MAY_CITE.search(response.answer or "")):
             return []
         # With no passages at hand, nothing says that a citation is wrong.
@@ -216,7 +218,8 @@ def _place_claims(result: Result, passages: list[PassageRow]) -> list[ClaimRow]:
         own = len(set(result.scores[name].samples)) < 2
         for claim in claims:
             index = claim.passage if own and claim.passage in range(len(texts)) else None
-            row = ClaimRow(name, claim.text, claim.supported, claim.reason, index is not None)
+            verdict, named = describe.verdict_on(name, claim.supported), index is not None
+            row = ClaimRow(name, claim.text, claim.supported, claim.reason, named, verdict)
             # An answer's correctness is checked against the expected answer, not the passages.
             # A wrong citation that no passage makes good stands by itself.
             if index is None and not name.startswith(("answer_", "citation_")):
@@ -243,7 +246,7 @@ def _expected(case: Case) -> Iterator[tuple[str, str]]:
             "forbidden": case.forbidden_evidence_ids,
             "must use": list(case.required_tools),
             "must not use": list(case.forbidden_tools),
-            "meta": case.meta,
+            "meta": {key: v for key, v in case.meta.items() if key not in _SHOWN_AS_FIELDS},
         }
     )
 

@@ -73,11 +73,25 @@ def reasons(result: GateResult) -> list[Finding]:
 
 
 def distinct_claims(result: Result) -> dict[str, tuple[Claim, ...]]:
-    """Collect the judged claims by metric, without repeating faithfulness's under another name."""
+    """Collect the judged claims by metric, without repeating one under another metric's name."""
     claims = {name: score.claims for name, score in result.scores.items() if score.claims}
     if claims.get("hallucination_rate") == claims.get("faithfulness"):
         claims.pop("hallucination_rate", None)
+    said: set[tuple[str, bool, str]] = set()
+    for name in filter(is_of_citations, claims):
+        claims[name] = tuple(c for c in claims[name] if (c.text, c.supported, c.reason) not in said)
+        said |= {(claim.text, claim.supported, claim.reason) for claim in claims[name]}
     return claims
+
+
+def is_of_citations(metric: str) -> bool:
+    return metric.startswith("citation_")
+
+
+def verdict_on(metric: str, supported: bool) -> str:
+    """A wrongly cited statement may well be true, so it is not called unsupported."""
+    words = ("miscited", "well cited") if is_of_citations(metric) else ("unsupported", "supported")
+    return words[supported]
 
 
 def score_text(score: Score) -> str:

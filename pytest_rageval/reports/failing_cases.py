@@ -158,7 +158,7 @@ def case_evidence(
         yield "retrieved", listed(names, metric.k or 5) or none
     unsupported = [claim for claim in score.claims if not claim.supported]
     for claim in unsupported[:PIECES_SHOWN]:
-        yield "unsupported", claim.text
+        yield describe.verdict_on(metric.name, False), claim.text
         if claim.reason:
             yield "  because", claim.reason
     if score.note:

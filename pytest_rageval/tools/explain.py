@@ -144,7 +144,7 @@ def _passages(view: CaseView) -> Iterator[str]:
 
 
 def _claim(claim: ClaimRow) -> Iterator[str]:
-    verdict = "supported" if claim.supported else "UNSUPPORTED"
+    verdict = claim.verdict if claim.supported else claim.verdict.upper()
     yield f"{verdict} ({claim.metric}): {' '.join(claim.text.split())}"
     if claim.reason:
         yield f"  because: {' '.join(claim.reason.split())}"

@@ -70,6 +70,15 @@ def test_the_failure_and_explain_show_each_steps_query_and_finds(project):
     assert "2. calculator  3*5\n  3. search  pay" in explained
 
 
+def test_steps_alone_say_what_was_retrieved(project):
+    project.traces([{"id": "A", "answer": "So.", "steps": []}])
+    assert (
+        evaluate([CASE], {"replay": "traces.jsonl"}, ["hit"]).rows()[0]["diagnosis"]
+        == "never_searched"
+    )
+    assert score(CASE, {"answer": "So.", "steps": []}, "context_size")["context_size"].value == 0
+
+
 def test_a_case_says_which_tools_must_and_must_not_be_used(project):
     case = {"query": "Q?", "expected_tools": [{"name": "Search"}], "forbidden_tools": "web"}
     assert_rag(case, {"answer": "So.", "steps": [search("a")]}, {"tool_use": 1})

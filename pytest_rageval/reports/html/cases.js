@@ -51,10 +51,9 @@ function marked(text, spans) {
 }
 
 function claimBox(claim, isPlaced) {
-  const verdict = claim.supported ? "supported" : "unsupported";
   const guessed = isPlaced && !claim.cited ? " · closest passage by wording" : "";
-  return el(`div.claim.${verdict}`,
-    el("small", el("b", `${claim.supported ? "✓" : "✗"} ${verdict}`), ` · ${claim.metric}${guessed}`),
+  return el(claim.supported ? "div.claim.supported" : "div.claim.unsupported",
+    el("small", el("b", `${claim.supported ? "✓" : "✗"} ${claim.verdict}`), ` · ${claim.metric}${guessed}`),
     el("p", claim.text),
     claim.reason && el("small.muted", claim.reason));
 }
