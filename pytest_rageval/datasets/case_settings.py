@@ -1,6 +1,6 @@
 """Give loaded cases what the config says about them: its refusals, and their users' rights."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 from pytest_rageval.config.load import Config
@@ -10,7 +10,7 @@ from pytest_rageval.model import Case, Passage
 
 def apply_config(cases: Iterable[Case], config: Config, system: str | None = None) -> None:
     """Raises InputError for a user whom `users:` lacks, since a misspelt one would go unchecked."""
-    documents, problems = partial(_documents, config, system), []
+    documents, problems = documents_of(config, system), []
     for case in cases:
         case.own_refusals = config.settings.refusals
         if case.as_user and config.users and not case.user_rights:
@@ -24,6 +24,10 @@ def apply_config(cases: Iterable[Case], config: Config, system: str | None = Non
             case.documents = documents
     if problems:
         raise InputError(*dict.fromkeys(problems))
+
+
+def documents_of(config: Config, system: str | None) -> Callable[[], list[Passage]]:
+    return partial(_documents, config, system)
 
 
 def _documents(config: Config, system: str | None) -> list[Passage]:

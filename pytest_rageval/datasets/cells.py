@@ -28,6 +28,8 @@ _SEPARATORS = re.compile(r"[,;|，；、]")
 _DEEPEVAL_BAR = re.compile(r"(?<=[^\s|:\\-])\|(?=[^\s|:-])")
 _REVIEWS = {"accepted", "draft", "rejected"}
 _ROLES = {"human": "user", "ai": "assistant", "bot": "assistant", "agent": "assistant"}
+# The key of a turn that holds the chat message after its question.
+REPLY = "the reply"
 _AS_HISTORY = "Put what comes before the first question in the conversation's `history`."
 AS_LIST = 'If it is several, write a JSON list: ["first", "second"].'
 
@@ -248,7 +250,7 @@ def turns(value: Any, cell: Cell) -> list[dict[str, Any]] | tuple[()]:
             elif _ROLES.get(str(role), role) == "user":
                 rows.append({"query": row.pop("content")} | row)
             elif rows and _ROLES.get(str(role), role) == "assistant":
-                rows[-1] |= {"answer": row.pop("content")} | row
+                rows[-1] |= {REPLY: row.pop("content")} | row
             else:
                 cell.warnings.append((f"a message of {role!r} is no turn", _AS_HISTORY))
         return rows or ()
@@ -261,6 +263,19 @@ def review(value: Any, cell: Cell) -> str:
         fix = "If the column means something else, add `columns: {review: meta}` to the config."
         raise BadValue(f"expected accepted, draft or rejected, got {described(value)}", fix)
     return state
+
+
+def _or_none(parser: Parser, fix: str) -> Parser:
+    """For a name that files had for their own things: a value of another shape only warns."""
+
+    def parse(value: Any, cell: Cell) -> Any:
+        try:
+            return parser(value, cell) or None
+        except BadValue:
+            cell.warnings.append((f"{described(value)} is not read", fix))
+            return None
+
+    return parse
 
 
 def is_filled(value: Any) -> bool:
@@ -288,7 +303,7 @@ CASE_PARSERS: dict[str, Parser] = {
     "review": review,
     "required_tools": tools,
     "forbidden_tools": tools,
-    "as_user": lambda value, cell: identifier(value, cell) or None,
-    "user_rights": lambda value, cell: mapping(value, cell) or None,
+    "as_user": _or_none(identifier, "Write the user's name."),
+    "user_rights": _or_none(mapping, 'Write a mapping, such as {"group": ["staff"]}.'),
     "turns": turns,
 }

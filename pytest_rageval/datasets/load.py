@@ -53,9 +53,21 @@ def read_cases(sources: list[Path], options: ReadOptions = DEFAULT_OPTIONS) -> C
         loaded.cases += cases
         loaded.warnings += file.warnings
         loaded.files.append(file)
+    if not options.has_users and any("as_user" in file.columns.values() for file in loaded.files):
+        loaded.warnings += _without_users(loaded.cases)
     expected = names.CASE_FIELDS - names.ASKED_FIELDS
     problems += absent_columns(Columns(options, "cases"), loaded.files, expected)
     return _with_ids(loaded, problems)
+
+
+def _without_users(cases: list[Case]) -> list[Problem]:
+    """Where nothing else speaks of users, `as_user` is the team's own column, as it once was."""
+    every = [each for case in cases for each in (case, *case.turns)]
+    named = [] if any(case.user_rights for case in every) else [c for c in every if c.as_user]
+    for case in named:
+        case.as_user = None
+    message, fix = "is only kept in meta", "To ask as these users, name them under `users:`."
+    return [Problem(case.place, "as_user", message, fix) for case in named[:1]]
 
 
 def _problems_in(file: DataFile, cases: list[Case]) -> list[Problem]:

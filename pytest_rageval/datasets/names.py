@@ -16,11 +16,10 @@ CASE_FIELDS = frozenset(field.name for field in fields(Case)).difference(SET_BY_
 RESPONSE_FIELDS = frozenset(field.name for field in fields(Response)) | {"context_ids", "error"}
 FIELDS = CASE_FIELDS | RESPONSE_FIELDS
 # Files and systems had these names for their own things before we gave them a meaning. So a value
-# of another shape is no error, a name like them is no misspelling, and a case keeps them in `meta`.
-ADDED_LATER = frozenset(
-    {"usage", "citations", "steps", "session", "earlier_answers"}
-    | {"turns", "required_tools", "forbidden_tools"}
-)
+# of another shape is no error, and a case keeps them in `meta`. A name that is close to one of the
+# common words is no misspelling.
+_COMMON_WORDS = frozenset({"usage", "citations", "steps", "session", "earlier_answers", "turns"})
+ADDED_LATER = _COMMON_WORDS | {"required_tools", "forbidden_tools", "as_user", "user_rights"}
 
 # Names whose meaning depends on the file: see `columns.py`.
 ANY_ANSWER = "answer?"
@@ -134,7 +133,7 @@ def near_miss(name: str) -> str | None:
     sure = [
         known
         for known, (field, rank) in _WORDS.items()
-        if rank != VAGUE and field not in ADDED_LATER
+        if rank != VAGUE and field not in _COMMON_WORDS
     ]
     # "question_type" and "query_by" are other things, not misspellings.
     alike = [known for known in sure if abs(len(known) - len(word)) <= 2]

@@ -1,5 +1,6 @@
 """The config's settings for how the user's files are read."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -9,6 +10,9 @@ from pytest_rageval.files.paths import is_among
 
 if TYPE_CHECKING:  # An application that only records traces should not load pydantic.
     from pytest_rageval.config.load import Config
+
+# As a gate's metric, a placeholder or a key of `columns`.
+_ABOUT_USERS = re.compile("access_leaks|as_user", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,11 +24,15 @@ class ReadOptions:
     # Paths and globs of traces. A file of cases that is among them holds the responses too.
     replays: list[Path] = field(default_factory=list)
     cases: list[Path] = field(default_factory=list)
+    # False for a config that nowhere speaks of users.
+    has_users: bool = True
 
     @classmethod
     def of(cls, config: "Config") -> Self:
         settings = config.settings
-        return cls(settings.columns, settings.rows, settings.encoding, config.replays, config.cases)
+        has_users = "users" in config.raw or _ABOUT_USERS.search(repr(config.raw)) is not None
+        files = config.replays, config.cases
+        return cls(settings.columns, settings.rows, settings.encoding, *files, has_users)
 
     def has_own_rows(self, path: Path) -> bool:
         """Whether `rows:` names the file. A lone path is for documents, and leaves JSONL alone."""

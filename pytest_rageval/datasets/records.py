@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from pytest_rageval.datasets.cells import Cell, Parser, is_filled
+from pytest_rageval.datasets.cells import REPLY, Cell, Parser, is_filled
 from pytest_rageval.datasets.columns import META, TEXT_FIELDS, ColumnPlan, Columns, is_deepeval
 from pytest_rageval.datasets.datafile import DataFile, Row
 from pytest_rageval.datasets.hints import advice_for_text, unread_passages
@@ -152,6 +152,9 @@ class _RowParser:
     def _turn(self, index: int, values: dict[str, Any], place: Place, build: Build[T]) -> T | None:
         problems = self._file.problems
         known = len(problems)
+        if REPLY in values:  # Not by a name that would change what other rows' `answer` means.
+            reply, is_expected = values.pop(REPLY), self._columns.role == "cases"
+            values |= {"accepted_answers": [reply]} if is_expected else {"answer": reply}
         record = self._record(values, place, build)
         problems[known:] = [
             replace(problem, field=f"turns[{index}].{problem.field}".rstrip("."))

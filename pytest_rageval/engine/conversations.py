@@ -39,7 +39,7 @@ class _Play:
         if isinstance(reply, str):
             failed = self.turns[len(self.replies)].id
             self.replies.append(reply)
-            why = f"not asked, since the system gave no response to the earlier turn {failed}"
+            why = f"not asked, since the earlier turn {failed} got no response: {reply}"
             self.replies += [why] * (len(self.turns) - len(self.replies))
             return
         # One recorded response may serve several conversations.

@@ -12,12 +12,13 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from pytest_rageval.config.load import Config, read_config
 from pytest_rageval.config.resolving import limits_as_written
 from pytest_rageval.config.schema import DEFAULT_NAME
-from pytest_rageval.datasets.case_settings import apply_config
+from pytest_rageval.datasets.case_settings import apply_config, documents_of
 from pytest_rageval.datasets.columns import placed
 from pytest_rageval.datasets.load import CaseSet, load_cases
 from pytest_rageval.datasets.select import shard_of, smoke_subset, tagged, with_tags
 from pytest_rageval.engine.target import Branch, Target, differences, target_of, with_target_limits
 from pytest_rageval.errors import InputError, Problem, suggest, usage_error
+from pytest_rageval.files.paths import expand
 from pytest_rageval.gate.advice import limits_changed
 from pytest_rageval.gate.base import Gate, GateResult, left_to_merge, without_measuring
 from pytest_rageval.gate.baseline import Baseline
@@ -267,6 +268,9 @@ def _held_to(project: Project, other: Other) -> Project:
     project = replace(project, limits_changed=changes)
     if not options.held_to_target:
         return project
+    if not _has_its_corpus(other.config):
+        for case in other.cases:
+            case.documents = case.documents and documents_of(config, options.system)
     chosen = tagged(other.cases, options.tags) if options.tags else list(other.cases)
     selected = _select(other.config, chosen, replace(options, tags=())) if chosen else []
     own = _branch(config, project.cases, project.selected, options)
@@ -288,6 +292,15 @@ def _held_to(project: Project, other: Other) -> Project:
         standard=replace(project.standard, has_target=True, new_elsewhere=new_elsewhere),
         target=target_of(own, ref, other.baseline, project.standard.commands),
     )
+
+
+def _has_its_corpus(config: Config) -> bool:
+    """The target's corpus is read from the working tree, where a pull request may have moved it."""
+    try:
+        expand(config.settings.corpus or [])
+    except InputError:
+        return False
+    return True
 
 
 def _branch(

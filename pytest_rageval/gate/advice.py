@@ -134,10 +134,11 @@ def same_version(metric: Metric, kept_gate: dict[str, Any]) -> bool:
 def weak_tags(run: Run, gates: Sequence[GateResult]) -> list[tuple[str, int, int]]:
     """Return up to three tags whose cases fail at least twice as often as the other cases."""
     failing = _cases_at_fault(run, gates)
-    totals = Counter(tag for result in run.results for tag in set(result.case.tags))
+    results = run.results + run.former
+    totals = Counter(tag for result in results for tag in set(result.case.tags))
     ranked = []
     for tag, count in Counter(tag for r in failing for tag in set(r.case.tags)).items():
-        others = len(run.results) - totals[tag]
+        others = len(results) - totals[tag]
         rate, other_rate = count / totals[tag], (len(failing) - count) / max(others, 1)
         if others and count >= 2 and rate >= 2 * other_rate:
             ranked.append((-(rate - other_rate) * totals[tag], tag, count))

@@ -39,7 +39,7 @@ CAUSES = {
     "wrong_tool": "a required tool was not used, or a forbidden one was",
     "hallucination": "the evidence was there, and the answer says what it doesn't",
     "wrong_answer": "the evidence was there, and the answer is not the expected one",
-    "wrong_citation": "a citation is missing, or names a passage that doesn't say that",
+    "wrong_citation": "a statement has no citation, or cites the wrong passage",
     "off_topic": "the answer is not about the question",
     "truncated": "the answer was cut off",
     "false_refusal": "an answerable question was refused or left empty",

@@ -1,64 +1,16 @@
 """`access_leaks`: whether a user was shown, or told, something outside their rights."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from fnmatch import fnmatchcase
-from functools import lru_cache
-from typing import Any, NamedTuple
+from collections.abc import Iterator
 
 from pytest_rageval.metrics.base import Attempt, Metric, Unscorable, retrieved
 from pytest_rageval.metrics.copied_text import QuoteIndex
-from pytest_rageval.metrics.evidence import document_of
 from pytest_rageval.metrics.fields import field_lines
-from pytest_rageval.metrics.filters import matches
-from pytest_rageval.model import Case, Passage, Response, Score
+from pytest_rageval.metrics.rights import corpus_of, document_named, outside_rights
+from pytest_rageval.model import Passage, Response, Score
 from pytest_rageval.text.counting import listed
-from pytest_rageval.text.normalize import one_line
+from pytest_rageval.text.normalize import one_line, squash
 
-Rights = Mapping[str, Any]
-
-# The keys of `rights` that are about a passage's name rather than its `meta`. They take patterns.
-_NAMES: dict[str, Callable[[Passage], str]] = {
-    "id": lambda passage: passage.id,
-    "doc_id": lambda passage: document_of(passage) or passage.id,
-}
 _LEAKS_SHOWN = 3
-
-
-class _Corpus(NamedTuple):
-    quotes: QuoteIndex
-    by_id: dict[str, Passage]
-    keys: set[str]
-
-
-def why_outside(passage: Passage, rights: Rights) -> str:
-    """Say why the rights don't cover a passage, or return "".
-
-    A passage that lacks one of their keys is covered only if null is among that key's values.
-    """
-    meta = passage.meta or {}
-    for key, given in rights.items():
-        allowed = list(given) if isinstance(given, list | tuple | set) else [given]
-        if name := _NAMES[key](passage) if key in _NAMES else "":
-            if not any(fnmatchcase(name, str(pattern)) for pattern in allowed):
-                return f"its {key} is {name}"
-        elif key in _NAMES or key not in meta:
-            if None not in allowed:
-                return f"it has no {key!r}"
-        elif not matches(meta, {key: allowed}):
-            value = meta[key] if isinstance(meta[key], list) else [meta[key]]
-            return f"its {key} is {listed(list(map(str, value))) or 'nobody'}"
-    return ""
-
-
-def outside_rights(case: Case, passage: Passage) -> str:
-    """Like `why_outside`. Where the corpus has the passage's document, its `meta` counts."""
-    if not case.user_rights:
-        return ""
-    known = _corpus(case.documents).by_id
-    if source := known.get(passage.id) or known.get(document_of(passage)):
-        passage = replace(passage, meta=(passage.meta or {}) | (source.meta or {}))
-    return why_outside(passage, case.user_rights)
 
 
 def access_leaks(attempt: Attempt) -> Score:
@@ -69,30 +21,54 @@ def access_leaks(attempt: Attempt) -> Score:
             "give their `rights` under `users:` in the config, or the case's `user_rights`"
         )
     shown = {_name(p): why for p in _shown(response) if (why := outside_rights(case, p))}
+    shown = shown or {p.id: why for p in _cited(attempt) if (why := outside_rights(case, p))}
     leaks = [f"was shown {name} ({why})" for name, why in shown.items()]
     leaks += [f'was told "{one_line(said, 150)}", from {name}' for said, name in _quotes(attempt)]
     more = f"; and {len(leaks) - _LEAKS_SHOWN} more" if leaks[_LEAKS_SHOWN:] else ""
     note = f"{case.as_user or 'the user'} {'; '.join(leaks[:_LEAKS_SHOWN])}{more}" if leaks else ""
     if not leaks:
-        _require_keys(case.user_rights, retrieved(response), _corpus(case.documents))
+        _require_a_check(attempt)
     return Score(float(bool(leaks)), note=note)
 
 
-def _require_keys(rights: Rights, passages: list[Passage], corpus: _Corpus) -> None:
-    """A key that nothing has would let everything through, wherever null is among its values."""
-    present = corpus.keys.union(_NAMES, *(passage.meta or () for passage in passages))
-    if corpus.by_id and passages and (unknown := sorted(rights.keys() - present)):
+def _require_a_check(attempt: Attempt) -> None:
+    """Finding no leak means nothing where there was nothing to look at."""
+    response, corpus = attempt.response, corpus_of(attempt.case)
+    passages = retrieved(response)
+    is_bare = not (passages or response.candidates or corpus.by_id) and response.steps is None
+    if is_bare and not (attempt.refused or attempt.blank):
         raise Unscorable(
-            f"neither the passages nor the corpus have the rights' key {unknown[0]!r} "
+            "the answer has no passages, and there is no `corpus:` to look for its sentences in; "
+            "return the `contexts`, or name the corpus"
+        )
+    # A key that nothing has would let everything through, wherever null is among its values.
+    present = corpus.keys.union(*(passage.meta or () for passage in passages))
+    if corpus.by_id and passages and (unknown := set(attempt.case.user_rights or ()) - present):
+        raise Unscorable(
+            f"neither the passages nor the corpus have the rights' key {min(unknown)!r} "
             f"(they have {listed(sorted(present), 20)}); use one name in both"
         )
 
 
 def _shown(response: Response) -> list[Passage]:
-    """The passages that reached the model. A mere candidate was dropped on the way."""
-    dropped = {(p.id, p.text) for p in response.candidates}
-    found = (p for step in response.steps or () for p in step.contexts or ())
-    return [*response.contexts, *(p for p in found if (p.id, p.text) not in dropped)]
+    """The passages that reached a model. Only the prompt can show that a step's did not."""
+    prompt, candidates = squash(response.prompt or ""), {p.text for p in response.candidates}
+
+    def was_dropped(passage: Passage) -> bool:
+        return (
+            bool(prompt) and passage.text in candidates and squash(passage.text)[:40] not in prompt
+        )
+
+    found = (passage for step in response.steps or () for passage in step.contexts or ())
+    return [*response.contexts, *(passage for passage in found if not was_dropped(passage))]
+
+
+def _cited(attempt: Attempt) -> list[Passage]:
+    """The corpus's documents that the response lists as its sources, retrieved or not."""
+    corpus, citations = corpus_of(attempt.case), attempt.response.citations or ()
+    # A bare number is a place in the ranking.
+    names = (name for citation in citations for name in citation.names if not name.isdecimal())
+    return [found for name in names if (found := document_named(corpus, Passage(name)))]
 
 
 def _quotes(attempt: Attempt) -> Iterator[tuple[str, str]]:
@@ -103,7 +79,7 @@ def _quotes(attempt: Attempt) -> Iterator[tuple[str, str]]:
     cited = [citation.quote for citation in response.citations or ()]
     # Chat windows show the reasoning too.
     text = "\n\n".join([answer.plain, *answer.sources, *answer.reasoning, *lines, *cited])
-    indexes = QuoteIndex([*_shown(response), *response.candidates]), _corpus(case.documents).quotes
+    indexes = QuoteIndex([*_shown(response), *response.candidates]), corpus_of(case).quotes
     typed = [case.query, *(m["content"] for m in case.history if m["role"] == "user")]
     own_words = QuoteIndex([Passage(text=each) for each in typed])
     named: set[str] = set()
@@ -116,13 +92,6 @@ def _quotes(attempt: Attempt) -> Iterator[tuple[str, str]]:
             if all(outside_rights(case, p) for p in holders) and not any(own_words.holding(words)):
                 named.add(sentence)
                 yield sentence, _name(source)
-
-
-@lru_cache(maxsize=2)
-def _corpus(read: Callable[[], Sequence[Passage]] | None) -> _Corpus:
-    documents = read() if read else []
-    keys = {key for document in documents for key in document.meta or ()}
-    return _Corpus(QuoteIndex(documents), {document.id: document for document in documents}, keys)
 
 
 def _name(passage: Passage) -> str:

@@ -37,7 +37,7 @@ _FROM_THE_CASE = ("expected_answer", "rubric")
 _READ_BY_FUNCTIONS = (
     *("query", "expected_answer", "accepted_answers", "expected_evidence_ids", "expected_quotes"),
     *("forbidden_evidence_ids", "filters", "should_refuse", "required_facts", "must_not_contain"),
-    *("expected_fields", "rubric", "history", "inputs", "user_rights"),
+    *("expected_fields", "rubric", "history", "inputs"),
 )
 # The statistics square the scores, which would overflow not far above this.
 _LARGEST = 1e100

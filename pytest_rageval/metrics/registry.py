@@ -69,5 +69,6 @@ def known_names(k: str = "5") -> list[str]:
 
 
 def nearest_metric(name: str, own: Iterable[str] = ()) -> str:
+    name = re.sub(r"^(input|output)_tokens$", r"tokens.\1", name)
     cutoff = re.search(r"[1-9]\d*", name)
     return suggest(name, [*known_names(cutoff[0] if cutoff else "5"), *own])

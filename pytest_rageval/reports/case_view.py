@@ -16,11 +16,11 @@ from pytest_rageval.gate.baseline import (
     slot_of,
     split_slot,
 )
-from pytest_rageval.metrics.access import outside_rights
 from pytest_rageval.metrics.base import Metric, as_played
 from pytest_rageval.metrics.citations import citations_of
 from pytest_rageval.metrics.evidence import id_ranks, scored_by_quotes
 from pytest_rageval.metrics.filters import matches
+from pytest_rageval.metrics.rights import outside_rights
 from pytest_rageval.metrics.scoring import Scoring
 from pytest_rageval.model import Case, Passage, Response, Result, Score, Step
 from pytest_rageval.reports import describe
@@ -30,7 +30,7 @@ from pytest_rageval.text.counting import number
 
 # Baseline values by metric and case id.
 Paired = Mapping[tuple[str, str], float]
-_SHOWN_AS_FIELDS = ("required_tools", "expected_tools", "forbidden_tools")
+_SHOWN_AS_FIELDS = ("required_tools", "expected_tools", "forbidden_tools", "as_user", "user_rights")
 # An answer with none of these cites nothing, and is spared the parsing.
 _MAY_CITE = re.compile(r"[\[(<#【（［〔\ue200¹²³⁴-⁹]|://|www\.")
 

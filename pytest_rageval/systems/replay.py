@@ -17,6 +17,7 @@ from pytest_rageval.model import Case, Place, Response, extras_of
 from pytest_rageval.systems.base import System
 from pytest_rageval.systems.trace_matching import (
     differences,
+    is_by_its_user,
     is_exactly,
     other_question,
     time_of,
@@ -46,6 +47,7 @@ class Replay:
     def __init__(self, traces: list[Trace], cases: list[Case], max_age: timedelta | None) -> None:
         self._traces, self._cases, self._max_age = traces, cases, max_age
         self._now = datetime.now(UTC)
+        _drop_other_users(traces, cases)
         self._files = {name: n for n, name in enumerate({t.place.file: 0 for t in traces})}
         self._case_files = {case.place.file for case in cases}
         self._by_id: dict[str, list[Trace]] = {}
@@ -61,6 +63,8 @@ class Replay:
     def ask(self, case: Case) -> Response:
         trace = self._newest(self._fitting(case), case)
         self._check_date(trace)
+        if case.earlier_turns:
+            self._check_not_superseded(trace, case)
         if trace.response is None:
             raise NoResponse(trace.error or f"the trace at {trace.place} has no answer or contexts")
         return settle(trace.response, case)
@@ -148,6 +152,7 @@ class Replay:
             trace
             for trace in by_query[query]
             if trace.id not in rivals
+            and is_by_its_user(trace, case)
             and not differences(trace, case)
             and (not rivals or (trace.extras or {}).keys() == extras.keys())
         ]
@@ -160,7 +165,7 @@ class Replay:
         if traces := self._all_by_query.get(squash(case.query)):
             return (
                 f"the trace at {traces[-1].place} has this query, but not this case's filters, "
-                "history and inputs. Record those in the trace, or the case's id."
+                "history, inputs and as_user. Record those in the trace, or the case's id."
             )
         lack = "this id or query" if case.query else "this id"
         return f"no trace has {lack}. Record one for this case."
@@ -180,6 +185,19 @@ class Replay:
                 or is_exactly(replace(t, query=case.query) if t.id == case.id else t, case),
             ),
         )
+
+    def _check_not_superseded(self, trace: Trace, turn: Case) -> None:
+        """A system that has lost its session must not pass on the day when it still had it."""
+        queries = squash(turn.earlier_turns[-1]["query"]), squash(turn.query)
+        if len(self._cases_by_query.get(queries[1], ())) > 1:
+            return
+        before, again = (self._all_by_query.get(query, [trace]) for query in queries)
+        newest = max(again, key=time_of)
+        if any(time_of(trace) < time_of(other) <= time_of(newest) for other in before):
+            raise NoResponse(
+                f"the newer trace at {newest.place} has this query, but is not in the session or "
+                "the history of the turn before it. See that the system keeps the conversation."
+            )
 
     def _check_date(self, trace: Trace) -> None:
         age = self._now - time_of(trace) if trace.recorded_at else None
@@ -244,6 +262,18 @@ class Replay:
     @cached_property
     def _cases_by_query(self) -> dict[str, list[Case]]:
         return _by_query(self._cases)
+
+
+def _drop_other_users(traces: list[Trace], cases: list[Case]) -> None:
+    """Logs say who asked. That matters only for the questions that a case asks as some user."""
+    asked = {key for case in cases if case.as_user for key in (case.id, squash(case.query)) if key}
+    for trace in traces:
+        if (
+            trace.extras
+            and "as_user" in trace.extras
+            and asked.isdisjoint((trace.id, squash(trace.query)))
+        ):
+            trace.extras = {k: v for k, v in trace.extras.items() if k != "as_user"} or None
 
 
 def _warn_of_doubts(doubts: list[tuple[Case, Trace, Trace]]) -> Iterator[Problem]:

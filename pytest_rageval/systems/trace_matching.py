@@ -30,6 +30,11 @@ def is_exactly(trace: Trace, case: Case) -> bool:
     return trace.query == case.query and (trace.extras or {}) == extras_of(case)
 
 
+def is_by_its_user(trace: Trace, case: Case) -> bool:
+    """What someone else was told says nothing about this user, so the trace must name them."""
+    return not case.as_user or (trace.extras or {}).get("as_user") == case.as_user
+
+
 def differences(trace: Trace, case: Case) -> list[str]:
     return [
         name
@@ -59,7 +64,7 @@ def traces_of_turn(
     def could_be_no_others(trace: Trace, before: list[str] | None) -> bool:
         said = _beside_history(trace.extras or {}).keys() == _beside_history(extras_of(turn)).keys()
         says_all = said and (before is not None or not wanted)
-        return trace.id not in rivals and (says_all or not rivals)
+        return is_by_its_user(trace, turn) and trace.id not in rivals and (says_all or not rivals)
 
     # Not by its session, since some systems hand back another id with each turn.
     found = [trace for trace in own if fits(trace, _asked_before(trace, turn, {}))]
@@ -88,6 +93,13 @@ def _asked_before(trace: Trace, turn: Case, sessions: Sessions) -> list[str] | N
         return None
     earlier = takewhile(lambda other: other is not trace, sessions[trace.session])
     queries = [squash(other.query) for other in earlier if not other.error]
+    *wanted, _ = script = [
+        *(squash(each["query"]) for each in turn.earlier_turns),
+        squash(turn.query),
+    ]
+    # A test may use one session id for every recording of its conversation.
+    if queries[:1] == script[:1] and queries[len(queries) - len(wanted) :] == wanted:
+        queries = wanted
     return [*_questions(turn.history), *queries] if all(queries) else None
 
 

@@ -71,6 +71,8 @@ def _find(config: Config, case_id: str, run_name: str | None) -> tuple[Run, Resu
                 return run, result
             seen.add(result.case.id)
     where = f"the run {first.stem} has no" if run_name else "no kept run has the"
+    if f"{case_id}/1" in seen:
+        raise usage_error(f"{case_id!r} is a conversation", f"Name a turn, such as {case_id}/1.")
     nearest = suggest(case_id, seen)
     fix = nearest if nearest.endswith("?") else f"The ids are {listed(sorted(seen))}."
     raise usage_error(f"{where} case {case_id!r}", fix)

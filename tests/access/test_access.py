@@ -35,13 +35,23 @@ def test_a_passage_outside_the_users_rights_is_named(leaks):
     assert leaks(contexts=[OPEN, CLOSED]) == "staff was shown hr/pay (its group is hr)"
     assert not leaks("hr", contexts=[OPEN, CLOSED], answer=SECRET)
     assert "hr/pay" in leaks(steps=[{"tool": "search", "contexts": [CLOSED]}])
-    assert not leaks(candidates=[CLOSED], steps=[{"tool": "search", "contexts": [CLOSED]}])
+    assert "hr/pay" in leaks(citations=["hr/pay#0"])
+    assert not leaks(candidates=[CLOSED])
+    dropped = {"candidates": [CLOSED], "steps": [{"tool": "search", "contexts": [CLOSED]}]}
+    assert not leaks(**dropped, prompt=OPEN["text"])
+    assert leaks(**dropped) == leaks(**dropped, prompt=f"{OPEN['text']}\n{CLOSED['text']}") != ""
 
 
 def test_the_corpus_says_whose_a_passage_is_and_what_nothing_labels_is_a_leak(leaks):
     assert not leaks(contexts=["handbook#2"])
     assert "its group is hr" in leaks(contexts=[{"id": "hr/pay#1", "meta": {"group": "staff"}}])
-    assert leaks(contexts=["memo"]) == "staff was shown memo (it has no 'group')"
+    assert "its group is hr" in leaks(contexts=[{"id": "handbook", "meta": {"group": "hr"}}])
+    assert not leaks(contexts=[{"text": "Changed.", "source": "docs/handbook.md"}])
+    assert not leaks(contexts=["Leave is 15 days."])
+    assert "its group is hr" in leaks(contexts=[SECRET])
+    assert "memo (it has no 'group', and the corpus doesn't hold it)" in leaks(contexts=["memo"])
+    assert "old/handbook" in leaks(contexts=["old/handbook"])
+    assert not leaks({"user_rights": {"group": "*"}}, contexts=["memo", CLOSED])
     assert not leaks(contexts=[{"id": "memo", "meta": {"group": None}}])
     assert not leaks({"user_rights": {"group": ["staff", None]}}, contexts=["memo"])
     assert "its group is nobody" in leaks(contexts=[{"id": "memo", "meta": {"group": []}}])
@@ -90,6 +100,50 @@ def test_what_would_go_unchecked_is_never_green(leaks, project):
     project.config(GATE)
     with pytest.raises(NotMeasured, match="nothing says what 'staff' may read"):
         leaks()
+    with pytest.raises(NotMeasured, match="no `corpus:` to look for its sentences in"):
+        leaks({"user_rights": {"group": "staff"}}, answer=SECRET, contexts=[])
+
+
+def test_only_a_users_own_trace_answers_for_them(project):
+    project.cases([{"query": "Pay?", "as_user": "staff"}, {"query": "Leave?"}])
+    safe = {"query": "Pay?", "answer": "I can't say.", "contexts": [OPEN]}
+    others = [safe, safe | {"as_user": "hr"}, safe | {"query": "Leave?", "as_user": "someone"}]
+    project.config(GATE, {"metric": "context_size"}, users=USERS)
+
+    project.traces(others)
+    first, second = project.gate().report["cases"]
+    assert "as_user" in first["errors"]["system"]
+    assert not second["errors"]
+
+    project.traces([safe | {"as_user": "staff", "contexts": [CLOSED]}, *others])
+    assert project.gate().report["cases"][0]["diagnosis"] == "access_leak"
+
+
+def test_a_pull_request_may_move_the_corpus_and_its_quotes_are_still_found(project):
+    project.jsonl("corpus.jsonl", [OPEN, CLOSED])
+    project.cases([{"id": "a", "query": "Pay?", "as_user": "staff"}])
+    project.traces([{"id": "a", "answer": "I can't say.", "contexts": [OPEN]}])
+    project.config(GATE, users=USERS, corpus="corpus.jsonl")
+    assert project.gate("--rag-update-baseline").status == 0
+    open_pull_request(project)
+    project.git("mv", "corpus.jsonl", "moved.jsonl")
+    project.config(GATE, users=USERS, corpus="moved.jsonl")
+    assert project.gate(TARGET).status == 0
+
+    project.traces([{"id": "a", "answer": SECRET, "contexts": [OPEN]}])
+    project.config(GATE, users=USERS, corpus="moved.jsonl")
+    assert project.gate(TARGET).status == 1
+
+
+def test_in_a_project_with_no_users_these_columns_are_the_teams_own(project):
+    project.write("app.py", "ask = lambda query: 'Yes.'")
+    project.cases([{"query": "Pay?", "as_user": "bob", "user_rights": "admin"}])
+    project.config({"metric": "refusal_accuracy", "min": 1}, system={"python": "app:ask"})
+
+    outcome = project.gate()
+
+    assert outcome.status == 0
+    assert "as_user: is only kept in meta" in outcome.output
 
 
 def test_a_service_is_asked_as_each_user_and_widening_their_rights_hides_nothing(project):

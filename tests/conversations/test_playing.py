@@ -94,7 +94,10 @@ def test_after_a_turn_that_fails_the_rest_are_not_asked_and_not_green(project):
     outcome = project.gate()
 
     assert (outcome.status, calls(project)) == (1, ["Tell me about leave", "Go on"])
-    assert "earlier turn leave/2" in outcome.case("leave/3")["errors"]["system"]
+    assert (
+        "earlier turn leave/2 got no response: RuntimeError: down"
+        in outcome.case("leave/3")["errors"]["system"]
+    )
 
 
 def test_other_answers_pair_but_an_edited_question_unpairs_the_turns_after_it(project):
@@ -229,3 +232,27 @@ def test_a_draft_conversation_is_accepted_whole_and_a_turn_is_never_rewritten(pr
     assert "Edit it by hand" in project.cli("cases", "review", "pay/2", "--set", "rubric=x").output
     assert "Drafts left: 0" in project.cli("cases", "review", "pay/2", "--accept").output
     assert ids(project.gate())[3:] == ["pay/1", "pay/2", "pay/3"]
+
+
+def test_a_chat_message_after_a_question_is_its_expected_reply(project):
+    chat = [{"role": "user", "content": "Leave?"}, {"role": "assistant", "content": "15 days"}]
+    rows = [{"query": "Pay?", "expected_answer": "20"}, {"turns": chat}]
+    result = evaluate(project.cases(rows), lambda query, history=(): "20", ["answer_match"])
+    assert [row["answer_match"] for row in result.rows()] == [1, 0]
+
+
+def test_a_pull_request_that_removes_a_whole_tags_failing_cases_is_red(project):
+    chat_project(
+        project,
+        cases=[
+            conversation("leave", tags=["long"]),
+            {"id": "x", "query": "On x", "expected_evidence_ids": ["x-1"]},
+        ],
+    )
+    open_pull_request(project)
+    project.write("memory.txt", "1")
+    project.cases([{"id": "x", "query": "On x", "expected_evidence_ids": ["x-1"]}])
+
+    outcome = project.gate(TARGET)
+
+    assert (outcome.status, outcome.report["runs"][0]["weak_tags"]) == (1, ["long"])

@@ -1,5 +1,7 @@
 """Finding the recorded trace of each turn."""
 
+import json
+
 import pytest
 from support.chat import RECALL, chat_project, conversation
 
@@ -74,3 +76,31 @@ def test_a_kept_run_replays_to_the_same_scores(project):
     outcome = project.gate()
 
     assert (outcome.status, outcome.gate("recall")["paired"]) == (0, 9)
+
+
+def test_an_older_recording_does_not_stand_in_for_a_conversation_that_broke(project):
+    first, second, _ = (t for name, _, _, t in turns() if name == "pay")
+    case = {"turns": CASES[1]["turns"][:2]}
+
+    def recorded(*sessions):
+        rows = zip([first, second, first, second | {"contexts": []}], sessions, strict=True)
+        at = "2026-01-0{}T00:00:00Z".format
+        project.traces(
+            [t | {"session": s, "recorded_at": at(n)} for n, (t, s) in enumerate(rows, 1)]
+        )
+        return replayed(project, [case]).rows()[1]
+
+    assert recorded("a", "a", "a", "a")["recall"] == recorded("a", "a", "b", "b")["recall"] == 0
+    assert "keeps the conversation" in recorded("a", "a", "b", "c")["error"]
+
+
+def test_a_promoted_follow_up_has_the_history_of_its_session(project):
+    chat_project(project, cases=CASES[:1])
+    rows = [{"query": q, "answer": "Yes.", "session": "s"} for q in ("Gym?", "And a pool?")]
+
+    project.cli("cases", "promote", project.jsonl("log.jsonl", rows), "--to", "new.jsonl")
+
+    drafts = [json.loads(line) for line in (project.path / "new.jsonl").read_text().splitlines()]
+    [follow_up] = [draft for draft in drafts if draft.get("query") == "And a pool?"]
+    assert [message["content"] for message in follow_up["history"]] == ["Gym?", "Yes."]
+    assert "conversation" not in follow_up

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from random import Random
 
-from pytest_rageval.metrics.access import outside_rights
 from pytest_rageval.metrics.agents import searches
 from pytest_rageval.metrics.base import Metric
+from pytest_rageval.metrics.rights import outside_rights
 from pytest_rageval.metrics.scoring import Scoring
 from pytest_rageval.model import Passage, Response, Result, Step
 from pytest_rageval.tools.audit.citation_faults import (

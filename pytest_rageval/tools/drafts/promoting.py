@@ -19,8 +19,9 @@ from pytest_rageval.files.decode import read_lines
 from pytest_rageval.files.paths import expand, shown
 from pytest_rageval.gate.advice import is_failing
 from pytest_rageval.gate.statistics import summarize
+from pytest_rageval.metrics.base import as_played
 from pytest_rageval.metrics.registry import find_metric
-from pytest_rageval.model import SYNTHETIC, Case, Place, Result
+from pytest_rageval.model import SYNTHETIC, Case, Place, Response, Result
 from pytest_rageval.store.runs import find_run, read_run
 from pytest_rageval.text.counting import plural
 from pytest_rageval.text.normalize import squash
@@ -32,7 +33,7 @@ PROMOTED = "promoted"
 # What the system said is kept in `meta`, which no metric reads, for the review to look at.
 LOGGED_ANSWER = "logged_answer"
 _PARSERS = {name: CASE_PARSERS[name] for name in ASKED_FIELDS - {"id"}}
-_PARSERS["answer"] = RESPONSE_PARSERS["answer"]
+_PARSERS |= {name: RESPONSE_PARSERS[name] for name in ("answer", "session")}
 
 
 def promote(
@@ -44,6 +45,12 @@ def promote(
     config = load_config(config_path)
     drafts = DraftsFile(config, to)
     cases = _worst_cases(config, run) if run else _logged_questions(config, logs)
+    for case in cases:
+        # A log names real people. A draft is asked as one only if the config knows them.
+        if case.as_user in config.users:
+            case.user_rights = None
+        elif not case.user_rights:
+            case.as_user = None
     groups = list(_groups(cases))
     # A case is also known by its id, which stays the same when a review rewords the question.
     new = [group for group in groups if not any(map(drafts.is_known, group))]
@@ -90,7 +97,18 @@ def _logged_questions(config: Config, logs: Sequence[Path]) -> list[Case]:
         cases += found
     if problems:
         raise InputError(*problems)
+    _add_histories(cases)
     return cases
+
+
+def _add_histories(cases: list[Case]) -> None:
+    """A follow-up means little alone, so it gets what was said before it in its session."""
+    said: dict[str, list[dict[str, str]]] = {}
+    for case in (case for case in cases if case.conversation):
+        earlier, case.conversation = said.setdefault(case.conversation, []), ""
+        case.history = case.history or earlier.copy()
+        earlier.append({"role": "user", "content": case.query})
+        earlier.append({"role": "assistant", "content": case.meta.get(LOGGED_ANSWER, "")})
 
 
 def _worst_cases(config: Config, name: str) -> list[Case]:
@@ -120,13 +138,17 @@ def _groups(cases: Sequence[Case]) -> Iterator[list[Case]]:
 
 def _case(values: dict[str, Any], others: dict[str, Any], place: Place) -> Case:
     answer = values.pop("answer", None)
+    values["conversation"] = values.pop("session", None) or ""
     return Case(values.pop("query", ""), **values, meta={LOGGED_ANSWER: answer} if answer else {})
 
 
 def _from_result(result: Result) -> Case:
     answer = result.response.answer if result.response else None
     # Tags such as P0 or holdout describe the set that the case came from.
-    case = replace(result.case, tags=[tag for tag in result.case.tags if tag == SYNTHETIC])
+    tags = [tag for tag in result.case.tags if tag == SYNTHETIC]
+    # A turn becomes a case of its own, with the history that it had.
+    case = as_played(result.case, result.response or Response())
+    case = replace(case, tags=tags, conversation="", earlier_turns=())
     case.meta = {"diagnosis": result.diagnosis} | ({LOGGED_ANSWER: answer} if answer else {})
     if answer and squash(answer) == squash(case.expected_answer or ""):
         case.expected_answer = None  # a log that was read as cases expects what it recorded
