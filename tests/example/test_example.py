@@ -34,7 +34,8 @@ def pytest_unconfigure():
 
 @pytest.fixture
 def example(project):
-    shutil.copytree(ROOT / "ground_truth", project.path / "ground_truth")
+    left_by_runs = shutil.ignore_patterns("__pycache__", ".rageval")
+    shutil.copytree(ROOT / "ground_truth", project.path / "ground_truth", ignore=left_by_runs)
     shutil.copy(ROOT / "thresholds.yaml", project.path)
     return project
 

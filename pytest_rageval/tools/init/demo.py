@@ -9,6 +9,7 @@ from pytest_rageval.text.counting import listed, plural
 from pytest_rageval.tools.init.report import SCHEMA_LINE, InitReport, create
 
 _DATA = "ground_truth"
+_LEFT_BY_RUNS = {"__pycache__", ".rageval"}
 
 
 def copy_demo() -> InitReport:
@@ -17,7 +18,7 @@ def copy_demo() -> InitReport:
     data = {
         path.relative_to(source): path.read_bytes()
         for path in sorted((source / _DATA).rglob("*"))
-        if path.is_file()
+        if path.is_file() and _LEFT_BY_RUNS.isdisjoint(path.relative_to(source).parts)
     }
     # Check first, since part of the example mixed with a team's own cases would break both.
     wanted = {Path(DEFAULT_NAME): config.encode(), **data}
