@@ -15,6 +15,8 @@ PLACEHOLDER = re.compile(r"\{\{\s*([\w.-]+)\s*\}\}")
 _ASKED = ("query", "id", "filters", "history", "inputs", "messages", "uuid", "session", "as_user")
 _RETRIEVED = ("contexts", "context_ids", "context_texts")
 _QUESTION = frozenset(("query", "messages"))
+# As `session`, it says that the service knows a conversation by its cookies.
+COOKIE = "cookie"
 # Which turn of a conversation a request is for.
 Turn = Literal["first", "later"]
 
@@ -88,7 +90,7 @@ class Endpoint(Section):
     citations: ReplyPath | Literal[False] | None = None
     """Where the list of what the answer cites is, or false to go by the markers in its text."""
     session: ReplyPath | None = None
-    """Where the service hands back its id for a conversation, which {{session}} then stands for."""
+    """Where the service hands back a conversation's id, for {{session}}; or `cookie`."""
     error: ReplyPath | Literal[False] | None = None
     """Where a reply reports its error, or false if none does. By default, under the usual names."""
     end: ReplyPath | Literal[False] | None = None
@@ -139,7 +141,7 @@ class Endpoint(Section):
     def session_paths(self) -> tuple[str, ...]:
         """Where a reply hands back a conversation's id. With none, the id is ours to make up."""
         if self.session:
-            return (self.session,)
+            return () if self.session == COOKIE else (self.session,)
         return SERVICES[self.service].session if self.service else ()
 
     def placeholders(self) -> set[str]:

@@ -43,6 +43,8 @@ class SystemConfig(Section):
     """A service reached over HTTP."""
     reference: ReferenceConfig | None = None
     """The built-in pipeline, on your own documents."""
+    search_tools: OneOrMore[str] | None = None
+    """The agent's tools that find passages, by name or as in `kb_*`. By default it is guessed."""
     timeout: float = Field(default=120, gt=0)
     """Seconds that one case may take."""
     concurrency: int | None = Field(default=None, ge=1)

@@ -11,6 +11,7 @@ from pytest_rageval.datasets.citations import citations
 from pytest_rageval.datasets.names import normalized
 from pytest_rageval.datasets.passages import is_undecided, passages, ranked, settled
 from pytest_rageval.datasets.steps import passages_of, steps, unrecorded_search
+from pytest_rageval.datasets.tool_results import SEARCH_TOOLS, settle_guesses
 from pytest_rageval.datasets.usage import usage
 from pytest_rageval.datasets.values import (
     BadValue,
@@ -182,8 +183,15 @@ def build_response(values: dict[str, Any]) -> Response:
     """Build a response from its parsed fields, pairing a column of ids with the passages."""
     ids = values.pop("context_ids", None)
     response = Response(**values)
+    has_own = "contexts" in values
+    if response.steps:
+        # A recording lists its steps' passages as its own, and knew nothing of `search_tools`.
+        is_named = SEARCH_TOOLS.get() is not None and ids is None
+        if is_named and response.contexts and response.contexts == passages_of(response.steps):
+            response.contexts, has_own = [], False
+        settle_guesses(response.steps)
     if ids is None:
-        if (response.steps or response.citations) and "contexts" not in values:
+        if (response.steps or response.citations) and not has_own:
             _fill_in_passages(response)
     elif not response.contexts:
         response.contexts = [Passage(name) for name in ids]

@@ -5,7 +5,14 @@ from typing import Any, cast
 
 from pytest_rageval.datasets.agent_messages import found_in_result, run_in
 from pytest_rageval.datasets.cells import Cell
-from pytest_rageval.datasets.tool_results import Recorded, as_passages, query_in, searches
+from pytest_rageval.datasets.tool_results import (
+    Guessed,
+    Recorded,
+    as_passages,
+    is_ruled_out,
+    query_in,
+    searches,
+)
 from pytest_rageval.datasets.usage import part
 from pytest_rageval.datasets.values import printed_value
 from pytest_rageval.model import Passage, Step
@@ -33,7 +40,7 @@ def steps(value: Any, cell: Cell) -> list[Step] | None:
     if not isinstance(value, list | tuple):
         return None
     if _first(list(value[-1:]), _MESSAGE) is not None and (run := run_in(value)):
-        return cast(list[Step], run["steps"])
+        return cast(list[Step] | None, run.get("steps"))
     found = [_step(item, cell) for item in value]
     if None in found:
         return None
@@ -66,7 +73,9 @@ def _has_result(item: Any, step: Step | None) -> bool:
 
 def _step(item: Any, cell: Cell) -> Step | None:
     if type(item) is Step and type(item.tool) is type(item.query) is str:
-        return Step(item.tool, item.query, item.contexts and as_passages(item.contexts, cell))
+        is_read = not item.contexts or isinstance(item.contexts, Guessed)
+        own = item.contexts if is_read else as_passages(item.contexts, cell)
+        return Step(item.tool, item.query, own)
     if isinstance(item, str):
         return Step(item) if _TOOL_NAME.fullmatch(item) else None
     if isinstance(item, list | tuple):  # LangChain's pair of an action and its observation
@@ -79,6 +88,8 @@ def _step(item: Any, cell: Cell) -> Step | None:
     if not tool and arguments is None and contexts is None:
         return None
     found = found_in_result(tool, result) if contexts is None else as_passages(contexts, cell)
+    if found is not None and is_ruled_out(tool):
+        found = Guessed(found)  # They may have to be taken out of the response's passages too.
     is_text = isinstance(part(item, "query"), str)  # which stays as it is, even if it is JSON
     return Step(tool, arguments if is_text else query_in(arguments), found)
 

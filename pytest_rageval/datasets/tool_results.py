@@ -1,8 +1,10 @@
 """Read what a tool was asked, and tell whether what it returned is passages."""
 
 import re
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Any
 
@@ -43,9 +45,47 @@ class Recorded(list[Step]):
     """Steps whose results were all seen, so that one with no `contexts` is no search."""
 
 
-@lru_cache(maxsize=1024)
+class Guessed(list[Passage]):
+    """What a tool returned that may be no search, to be read in the light of the other steps."""
+
+
+# The `search_tools` of the system whose responses are being read.
+SEARCH_TOOLS: ContextVar[Sequence[str] | None] = ContextVar("search_tools", default=None)
+
+
+@contextmanager
+def searching_with(tools: Sequence[str] | None) -> Iterator[None]:
+    token = SEARCH_TOOLS.set(tools)
+    try:
+        yield
+    finally:
+        SEARCH_TOOLS.reset(token)
+
+
 def searches(tool: str) -> bool | None:
-    """Whether a tool is a search, going by its name. None if the name doesn't say."""
+    """Whether a tool is a search, going by `search_tools` or its name. None if neither says."""
+    if tool and (named := SEARCH_TOOLS.get()) is not None:
+        return any(fnmatchcase(tool.casefold(), name.casefold()) for name in named)
+    return _by_name(tool)
+
+
+def is_ruled_out(tool: str) -> bool:
+    return SEARCH_TOOLS.get() is not None and searches(tool) is False
+
+
+def settle_guesses(steps: Sequence[Step], *, has_search: bool = False) -> None:
+    """Beside a plain search, what another tool says is no passage."""
+    if guesses := [step for step in steps if isinstance(step.contexts, Guessed)]:
+        has_search = has_search or any(
+            searches(step.tool) or not isinstance(step.contexts, Guessed | None) for step in steps
+        )
+        for step in guesses:
+            is_other = has_search or is_ruled_out(step.tool)
+            step.contexts = None if is_other else list(step.contexts or ())
+
+
+@lru_cache(maxsize=1024)
+def _by_name(tool: str) -> bool | None:
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", tool).lower()
     return True if _SEARCHES.search(words) else False if _DOES_NOT_SEARCH.search(words) else None
 
@@ -59,7 +99,7 @@ def query_in(arguments: Any) -> str:
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         return "; ".join(value)
     if isinstance(value, Mapping | list):
-        return _as_json(value) if value else ""
+        return as_json(value) if value else ""
     return "" if value is None else str(value)
 
 
@@ -68,19 +108,24 @@ def found_by(tool: str, result: Any, artifact: Any = None) -> list[Passage] | No
 
     `artifact` is what the tool kept beside the text that the model was shown.
     """
+    if is_ruled_out(tool):
+        return None
     kind = searches(tool)
     for value in (artifact, result):
         # Of a tool that acts, a list is passages only if it is plainly that.
         if (found := _documents(value, is_search=kind is True)) or (
             found == [] and kind is not False
         ):
-            return found
+            return found if found or kind or value is artifact else Guessed()
     if kind is False or result is None:
         return None
     blocks = result if isinstance(result, list) and all(map(_is_block, result)) else [result]
     lists = [_in_text(part(b, "text") if _is_block(b) else b, bool(kind)) for b in blocks]
-    is_search = any(each is not None for each in lists)
-    return [passage for each in lists for passage in each or ()] if is_search else None
+    if all(each is None for each in lists):
+        return None
+    found = [passage for each in lists for passage in each or ()]
+    is_plain = kind or any(each and not isinstance(each, Guessed) for each in lists)
+    return found if is_plain else Guessed(found)
 
 
 def as_passages(value: Any, cell: Cell) -> list[Passage] | None:
@@ -91,7 +136,7 @@ def as_passages(value: Any, cell: Cell) -> list[Passage] | None:
     return None
 
 
-def _as_json(value: Any) -> str:
+def as_json(value: Any) -> str:
     try:
         check_depth(value)
     except BadValue:
@@ -137,9 +182,9 @@ def _in_text(value: Any, is_search: bool) -> list[Passage] | None:
         return found
     is_data = isinstance(printed_value(value), Mapping | list)
     if is_data and is_search and not isinstance(value, str):
-        value = _as_json(value)
+        value = as_json(value)
     if not isinstance(value, str) or (is_data and not is_search):
         return None
     if not value.strip() or _NOTHING_FOUND.fullmatch(value):
         return [] if is_search or value.strip() else None
-    return [Passage("", value)] if is_search or _SENTENCE.search(value) else None
+    return Guessed([Passage("", value)]) if is_search or _SENTENCE.search(value) else None

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import lru_cache
+from numbers import Number
 from typing import Any
 
 from pytest_rageval.datasets.cells import Cell
@@ -39,6 +40,8 @@ _KNOWN = {
 }
 _OURS = frozenset(_NAMES) - {TOTAL}
 _DEEPEST = 3
+# What a result may have beside its answer, in place of a `usage` or apart from it.
+_LOOSE = frozenset((*SIDES, TOTAL, COST, "prompt_tokens", "completion_tokens", "tokens"))
 
 
 def usage(value: Any, cell: Cell | None = None) -> Usage:
@@ -50,6 +53,19 @@ def usage(value: Any, cell: Cell | None = None) -> Usage:
     return _read(printed_value(value), _DEEPEST)
 
 
+def with_loose(given: Any, result: Mapping[Any, Any]) -> Any:
+    """Complete a raw `usage` from the numbers at the top of its result."""
+    if _LOOSE.isdisjoint(result):
+        return given
+    # Under such names, anything but a number is something else, and a zero is no more than a blank.
+    loose = usage({key: result[key] for key in _LOOSE if isinstance(result.get(key), Number)})
+    if not loose.get(COST):
+        loose.pop(COST, None)
+    if (own := usage(given)).keys() - {COST}:
+        loose = {COST: loose[COST]} if COST in loose else {}
+    return loose | own if any(loose.values()) else given
+
+
 def added(parts: Iterable[Usage]) -> Usage:
     """Add up several calls. What one of them doesn't report is not known of the whole."""
     each = [
@@ -57,7 +73,7 @@ def added(parts: Iterable[Usage]) -> Usage:
         for part in parts
     ]
     names = [name for name in _NAMES if each and all(name in part for part in each)]
-    return _without_needless_total({name: sum(part[name] for part in each) for name in names})
+    return without_needless_total({name: sum(part[name] for part in each) for name in names})
 
 
 def spent_on(calls: Iterable[Any]) -> dict[str, Any]:
@@ -132,7 +148,7 @@ def _counts(given: dict[str, Any]) -> Usage:
         is_counted = any(count > 1 for field, count in found.items() if field != COST)
         is_priced = found.get(COST) or (is_counted and keys.get(COST) == COST)
         found = {f: n for f, n in found.items() if (is_priced if f == COST else is_counted)}
-    return _without_needless_total({f: n if f == COST else round(n) for f, n in found.items()})
+    return without_needless_total({f: n if f == COST else round(n) for f, n in found.items()})
 
 
 def _number(value: Any) -> float | None:
@@ -146,5 +162,7 @@ def _has_sides(counts: Usage) -> bool:
     return all(side in counts for side in SIDES)
 
 
-def _without_needless_total(counts: Usage) -> Usage:
-    return {k: v for k, v in counts.items() if k != TOTAL} if _has_sides(counts) else counts
+def without_needless_total(counts: Usage) -> Usage:
+    """A total is kept if it says more than the two sides, which may leave out reasoning."""
+    is_needless = _has_sides(counts) and counts.get(TOTAL, 0) <= sum(counts[s] for s in SIDES)
+    return {k: v for k, v in counts.items() if k != TOTAL} if is_needless else counts

@@ -36,7 +36,9 @@ def import_callable(target: str, root: Path, place: Place, field: str) -> Callab
         public = [key for key, value in vars(module).items() if callable(value) and key[0] != "_"]
         raise problem(f"{module_name} has no {name!r}", suggest(name, public)) from None
     if not callable(function):
-        raise problem(f"{target} is a {type(function).__name__}", "Name a function.")
+        is_chain = callable(getattr(function, "invoke", None))
+        fix = f"Name its method: {target}.invoke" if is_chain else "Name a function."
+        raise problem(f"{target} is a {type(function).__name__}", fix)
     return function
 
 

@@ -7,10 +7,12 @@ from pytest_rageval.metrics.base import Attempt, Metric, Unscorable, every_case,
 from pytest_rageval.metrics.scoring import ANY_MODEL, Price, Scoring
 from pytest_rageval.model import Response
 from pytest_rageval.text.counting import listed
+from pytest_rageval.text.patterns import pattern
 
 # Stages that a run without generation still goes through.
 _RETRIEVAL_STAGES = ("retrieve", "rerank")
 _SIDES = ("input_tokens", "output_tokens")
+_DATE = pattern(r"[-@](\d{4}-\d\d-\d\d|\d{8}|\d{4}|latest)$")
 _GIVE_USAGE = 'return it as {"usage": {"input_tokens": 900, "output_tokens": 80}}'
 
 spending_metric = partial(
@@ -51,21 +53,32 @@ METRICS = [
 
 def cost_metric(scoring: Scoring) -> Metric:
     def score(attempt: Attempt) -> float:
-        response = attempt.response
-        if "cost" in response.usage:
-            return response.usage["cost"]
-        counts, price = _counts(response, _SIDES), _price(response, scoring.prices)
-        return sum(count * rate for count, rate in zip(counts, price, strict=True)) / 1_000_000
+        response, usage = attempt.response, attempt.response.usage
+        # Servers give 0 for a model whose price they don't know.
+        if usage.get("cost") or ("cost" in usage and not (scoring.prices and any(usage.values()))):
+            return usage["cost"]
+        (read, written), price = _counts(response, _SIDES), _price(response, scoring.prices)
+        # What only the total counts is reasoning, which is billed as output.
+        written = max(written, usage.get("total_tokens", 0) - read)
+        return (read * price[0] + written * price[1]) / 1_000_000
 
     # Scores pair by the prices, so that lowering one can't pass for a saving.
     read = {model: list(price) for model, price in scoring.prices.items()} or True
     return spending_metric("cost", lambda case: read, score)
 
 
+def model_names(model: str) -> list[str]:
+    """What a model may be listed as, the most exact first: with or without provider and date."""
+    parts = model.split("/")
+    names = ("/".join(parts[at:]) for at in range(len(parts)))
+    return [each for name in names for each in (name, _DATE.sub("", name))]
+
+
 def _price(response: Response, prices: Mapping[str, Price]) -> Price:
     model = response.versions.get("model")
-    if price := prices.get(model or ANY_MODEL) or prices.get(ANY_MODEL):
-        return price
+    for name in (*model_names(model or ""), ANY_MODEL):
+        if name in prices:
+            return prices[name]
     if not prices:
         fix = "add `prices: {input: 2.5, output: 10}`, for a million tokens, to the config"
         raise Unscorable(f"the response's `usage` has no cost; return one, or {fix}")

@@ -5,7 +5,7 @@ from dataclasses import fields, is_dataclass
 from functools import lru_cache
 from typing import Any
 
-from pytest_rageval.datasets.agent_messages import run_in
+from pytest_rageval.datasets.agent_messages import NO_START, run_in
 from pytest_rageval.datasets.cells import Cell
 from pytest_rageval.datasets.columns import ColumnPlan, Columns
 from pytest_rageval.datasets.names import ADDED_LATER, CLEAR, VAGUE, is_error, meaning
@@ -13,6 +13,7 @@ from pytest_rageval.datasets.options import DEFAULT_OPTIONS, ReadOptions
 from pytest_rageval.datasets.passages import is_unordered
 from pytest_rageval.datasets.responses import (
     OUTPUT_FIELDS,
+    PASSAGE_FIELDS,
     RESPONSE_PARSERS,
     build_response,
     error_text,
@@ -20,7 +21,7 @@ from pytest_rageval.datasets.responses import (
     status_error,
 )
 from pytest_rageval.datasets.steps import steps, unrecorded_search
-from pytest_rageval.datasets.usage import spent_on
+from pytest_rageval.datasets.usage import spent_on, with_loose
 from pytest_rageval.datasets.values import BadValue, check_depth
 from pytest_rageval.errors import NoResponse
 from pytest_rageval.model import Case, Response
@@ -43,7 +44,7 @@ _OTHER_NAMES = {
 
 def to_response(value: object, case: Case | None = None) -> Response:
     """Raises NoResponse with the fix. `case` tells whether short bare strings are ids or texts."""
-    return parse_response(response_fields(value), case)
+    return parse_response(response_fields(value, query=case.query if case else ""), case)
 
 
 def parse_response(found: dict[str, Any], case: Case | None) -> Response:
@@ -83,12 +84,15 @@ def reported_error(reply: Mapping[Any, Any], *, is_nested: bool = False) -> str 
     return ": ".join(filter(None, errors + words)) if errors else None
 
 
-def response_fields(value: Any, fix: str = _SHAPE) -> dict[str, Any]:
-    """Return the raw values in `value`, under our field names."""
+def response_fields(value: Any, fix: str = _SHAPE, query: str = "") -> dict[str, Any]:
+    """Return the raw values in `value`, under our field names.
+
+    `query` tells where, among an agent's messages, this response begins.
+    """
     if isinstance(value, str):
         return {"answer": value}
     if isinstance(value, Mapping):
-        return _from_mapping(value, fix)
+        return _from_mapping(value, query, fix)
     if isinstance(value, Response):
         own = {field.name: getattr(value, field.name) for field in fields(value)}
         if value.steps and not value.contexts:
@@ -100,11 +104,13 @@ def response_fields(value: Any, fix: str = _SHAPE) -> dict[str, Any]:
         reason = value.response_metadata.get("finish_reason")
         return {"answer": value, "finish_reason": reason} | spent_on([value])
     if is_dataclass(value):
-        return _from_mapping({field.name: getattr(value, field.name) for field in fields(value)})
+        return _from_mapping(
+            {field.name: getattr(value, field.name) for field in fields(value)}, query
+        )
     if hasattr(type(value), "model_fields"):
-        return _from_mapping(dict(value))
+        return _from_mapping(dict(value), query)
     if isinstance(value, tuple) and hasattr(value, "_asdict"):
-        return _from_mapping(value._asdict())
+        return _from_mapping(value._asdict(), query)
     if isinstance(value, tuple) and [type(item) for item in value] in ([str, list], [str, set]):
         return {"answer": value[0], "contexts": value[1]}
     if isinstance(value, Set) or is_unordered(value):
@@ -115,12 +121,12 @@ def response_fields(value: Any, fix: str = _SHAPE) -> dict[str, Any]:
             fix = "Join a streamed answer into one string, or make a list of the passages."
             raise NoResponse(f"the system returned a stream of strings. {fix}")
         is_chat = found and hasattr(found[-1], "response_metadata")
-        return (run_in(found) if is_chat else None) or {"contexts": found}
+        return (run_in(found, query) if is_chat else None) or {"contexts": found}
     kind = "None" if value is None else f"a value of type {type(value).__name__}"
     raise NoResponse(f"the system returned {kind}. {fix}")
 
 
-def _from_mapping(value: Mapping[Any, Any], how: str = _SHAPE) -> dict[str, Any]:
+def _from_mapping(value: Mapping[Any, Any], query: str, how: str = _SHAPE) -> dict[str, Any]:
     if error := reported_error(value):
         return {"error": error}
     plan = _plan(tuple(key for key in value if isinstance(key, str)))
@@ -135,7 +141,7 @@ def _from_mapping(value: Mapping[Any, Any], how: str = _SHAPE) -> dict[str, Any]
             fix = f"Name the right one {name!r}."
             raise NoResponse(f"the system returned both {first!r} and {second!r}. {fix}")
     if plan.others or not isinstance(found.get("answer", ""), str):
-        _add_other_names(found, value)
+        _add_other_names(found, value, query)
     by_steps = "steps" in found and found.get("contexts") is None and steps_have_passages(found)
     if by_steps:
         found.pop("contexts", None)
@@ -149,16 +155,22 @@ def _from_mapping(value: Mapping[Any, Any], how: str = _SHAPE) -> dict[str, Any]
     return found
 
 
-def fields_by_other_names(value: Mapping[Any, Any], answer: Any = None) -> dict[str, Any]:
+def fields_by_other_names(
+    value: Mapping[Any, Any], query: str, answer: Any = None
+) -> dict[str, Any]:
     """Read what a chain or a graph returns beside our names: messages, steps and token counts."""
     answer = value.get("answer") if answer is None else answer
-    found = run_in(value.get("messages"))
+    found = run_in(value.get("messages"), query, value.get("structured_response"))
     # Beside another answer, messages with no call to a tool may be those of earlier turns.
-    if found and not found["steps"] and isinstance(answer, str) and answer != found["answer"]:
+    if found.get("steps") == [] and isinstance(answer, str) and answer != found["answer"]:
         found = {}
     has_messages = bool(found)
-    if not found and answer is not None and not isinstance(answer, str):
-        found = spent_on([answer])
+    # LangGraph's tutorials keep the answer here. Beside an answer, it is something else.
+    written = value.get("generation") if not found and answer is None else None
+    if isinstance(getattr(written, "content", written), str) and "answer" not in value:
+        found = {"answer": (answer := written)}
+    if not has_messages and answer is not None and not isinstance(answer, str):
+        found |= spent_on([answer])
     return found | {
         name: value[key]
         for key, name in _OTHER_NAMES.items()
@@ -166,11 +178,15 @@ def fields_by_other_names(value: Mapping[Any, Any], answer: Any = None) -> dict[
     }
 
 
-def _add_other_names(found: dict[str, Any], value: Mapping[Any, Any]) -> None:
-    more = fields_by_other_names(value, found.get("answer"))
+def _add_other_names(found: dict[str, Any], value: Mapping[Any, Any], query: str) -> None:
+    more = fields_by_other_names(value, query, found.get("answer"))
+    if any(found.get(name) is not None for name in PASSAGE_FIELDS):
+        more.pop("contexts_unknown", None)
     if "versions" in more and isinstance(own := found.get("versions"), Mapping):
         found["versions"] = more["versions"] | dict(own)
     found |= {name: item for name, item in more.items() if found.get(name) is None}
+    if counts := with_loose(found.get("usage"), value):
+        found["usage"] = counts
 
 
 def steps_have_passages(found: dict[str, Any]) -> bool:
@@ -183,9 +199,8 @@ def _check_for_passages(unread: dict[str, Any], found: dict[str, Any]) -> None:
     """Keep passages under an unknown key from being scored as "retrieved nothing"."""
     fix = "Name the passages 'contexts', or add an empty list under that name."
     has_steps = steps(found.get("steps"), Cell()) is not None
-    unread = {
-        k: v for k, v in unread.items() if not (has_steps and k in ("messages", *_OTHER_NAMES))
-    }
+    if has_steps or found.get("contexts_unknown") is NO_START:
+        unread = {k: v for k, v in unread.items() if k not in ("messages", *_OTHER_NAMES)}
     for key, value in unread.items():
         if isinstance(value, list | Set) and value:
             raise NoResponse(f"the system returned no contexts, but a list {key!r}. {fix}")

@@ -9,7 +9,14 @@ from uuid import uuid4
 import httpx
 
 from pytest_rageval.config.checking import Checked
-from pytest_rageval.config.http import PLACEHOLDER, Endpoint, HttpConfig, Turn, placeholders_in
+from pytest_rageval.config.http import (
+    COOKIE,
+    PLACEHOLDER,
+    Endpoint,
+    HttpConfig,
+    Turn,
+    placeholders_in,
+)
 from pytest_rageval.config.users import UserConfig
 from pytest_rageval.errors import NoResponse
 from pytest_rageval.files.jsondata import dumps
@@ -114,16 +121,25 @@ class Requests:
     def _add_default(self, request: Request, case: Case) -> None:
         """With no template, a request has all that the case has."""
         names = ["query", *extras_of(case)]
-        has_place = "session" in request.placeholders()
-        if case.earlier_turns and (has_place or request.endpoint.session):
+        has_place, path = "session" in request.placeholders(), request.endpoint.session
+        if case.earlier_turns and (has_place or path == COOKIE):
             names = [name for name in names if name != "history"]
-        if case.session and not has_place and (case.session.issued or request.endpoint.session):
-            names.append("session")
-        if request.endpoint.method == "GET":
-            request.params = {name: f"{{{{{name}}}}}" for name in names} | request.params
+        is_get = request.endpoint.method == "GET"
+        names += ["contexts"] if "contexts" in request.values and not is_get else []
+        template = {name: f"{{{{{name}}}}}" for name in names}
+        if case.session and not has_place and path != COOKIE and (case.session.issued or path):
+            # It goes back under the name that it came by.
+            key = (path or "session").rpartition(".")[2]
+            if case.earlier_turns and (key == "id" or not key.isidentifier()):
+                raise NoResponse(
+                    f"`session: {path}` doesn't show under which key the service takes its id "
+                    'back. Write a `body` that has "{{query}}" and "{{session}}".'
+                )
+            template.setdefault(key, "{{session}}")
+        if is_get:
+            request.params = template | request.params
         else:
-            names += ["contexts"] if "contexts" in request.values else []
-            request.body = {name: f"{{{{{name}}}}}" for name in names}
+            request.body = template
 
     def _add_session(self, request: Request, case: Case, sent: set[str]) -> None:
         assert case.session is not None
@@ -131,10 +147,13 @@ class Requests:
             request.values["session"] = self._as_issued.get(issued, issued)
         elif not self._session_paths:
             request.values["session"] = case.session.id
-        if not sent.isdisjoint(_HISTORY):
+        named = request.endpoint.session
+        # Beside the history, an id matters only if the config asks for it.
+        if not sent.isdisjoint(_HISTORY) and not (named and "session" in sent):
             return
         has_id = "session" in sent and "session" in request.values
-        request.adds_to_state = has_id or (bool(request.cookies) and "session" not in sent)
+        # Any load balancer sets cookies, so they are not taken for a session unasked.
+        request.adds_to_state = has_id or (named == COOKIE and bool(request.cookies))
         # A separate search may need no more than the question.
         if request.adds_to_state or not case.earlier_turns or request.endpoint is not self._config:
             return
@@ -143,10 +162,15 @@ class Requests:
                 f"the service handed back no id at `session: {self._session_paths[0]}`, so the "
                 "conversation can't go on. Set `session` to the id's path in the reply."
             )
+        if named == COOKIE:
+            raise NoResponse(
+                "the service set no cookie, so with `session: cookie` the conversation can't go on."
+            )
         raise NoResponse(
             "the case is a turn of a conversation, but the request has no place for the earlier "
             'turns. Put "{{messages}}" or "{{history}}" in `body`, or "{{session}}" for a service '
             "that keeps state."
+            + (" If its cookie does that, set `session: cookie`." if request.cookies else "")
         )
 
     def _is_main_host(self, endpoint: Endpoint) -> bool:

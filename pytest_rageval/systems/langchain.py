@@ -1,19 +1,23 @@
 """Call the `invoke` or `ainvoke` of a LangChain chain or a LangGraph graph."""
 
 import inspect
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Awaitable, Callable
 from copy import copy
-from functools import cache
 from typing import Any
 from uuid import uuid4
 
-from pytest_rageval.datasets.usage import spent_on
+from pytest_rageval.datasets.agent_messages import NO_START
+from pytest_rageval.datasets.responses import PASSAGE_FIELDS
+from pytest_rageval.datasets.tool_results import settle_guesses
+from pytest_rageval.datasets.usage import part, spent_on, with_loose
 from pytest_rageval.errors import NoResponse
 from pytest_rageval.model import Case, Response, copied, extras_of
-from pytest_rageval.systems.coerce import to_response
+from pytest_rageval.systems.coerce import parse_response, response_fields
+from pytest_rageval.systems.langchain_runs import Watched, watching
 
+_FIX = "Keep the passages in the state, or the result, as `contexts` or `documents`."
+_UNSEEN = f"the graph has no tools and ran no retriever, so a node may have searched unseen. {_FIX}"
+_UNUSED = f"a retriever ran, but no prompt shows which of its passages were used. {_FIX}"
 _QUESTION_KEYS = ("input", "question", "query")
 # Under `configurable`: the name that chains use, and the one that graphs use.
 _SESSION_KEYS = ("session_id", "thread_id")
@@ -40,6 +44,7 @@ class Chain:
         is_graph = hasattr(chain, "checkpointer")
         takes_history = self._history_key or (self._question_keys and not is_graph)
         self._can_converse = self._keeps_state or takes_history or _reads_config(chain)
+        self._tools = _tools_of(chain)
 
     def ask(self, case: Case) -> Response | Awaitable[Response]:
         if case.session and not self._can_converse:
@@ -57,34 +62,57 @@ class Chain:
         extras.pop("as_user", None)
         if case.session:
             extras.pop("history", None)
-        replies: list[Any] = []
-        with _collecting(replies):
+        watched = Watched()
+        with watching(watched):
             result = self._invoke(copy(given), **self._config(case), **extras)
 
         async def awaited() -> Response:
-            with _collecting(replies):
-                return self._response(await result, given, replies, case)
+            with watching(watched):
+                return self._response(await result, given, watched, case)
 
         if inspect.isawaitable(result):
             return awaited()
-        return self._response(result, given, replies, case)
+        return self._response(result, given, watched, case)
 
-    def _response(self, result: Any, given: Any, replies: list[Any], case: Case) -> Response:
+    def _response(self, result: Any, given: Any, watched: Watched, case: Case) -> Response:
+        query = case.query
         if isinstance(result, dict) and isinstance(given, dict):
             # A chain hands its input back, and an input named `status` is not the chain's.
             result = {k: v for k, v in result.items() if k not in given or v != given[k]}
-            if self._takes_messages and isinstance(result.get("messages"), list):
-                result["messages"] = _since(given["messages"][-1], result["messages"])
-        response = copied(to_response(result, case))
-        # The result shows only some of the calls to a model, and a parsed answer none.
-        if replies and not (isinstance(result, dict) and result.get("usage")):
-            spent = spent_on(replies)
-            own = result.get("versions") if isinstance(result, dict) else None
-            if not (isinstance(own, dict) and "model" in own):
+            if self._takes_messages and (run := _since(given["messages"][-1], result)):
+                result["messages"], query = run, ""
+        found = response_fields(result, query=query)
+        if all(part(result, key) is None for key in ("steps", "intermediate_steps")):
+            self._add_steps(found, watched, part(given, "messages") or [])
+        response = copied(parse_response(found, case))
+        if watched.replies and not (isinstance(result, dict) and result.get("usage")):
+            spent, state = spent_on(watched.replies), result if isinstance(result, dict) else {}
+            if not (isinstance(own := state.get("versions"), dict) and "model" in own):
                 response.versions.pop("model", None)
-            response.usage = spent.get("usage", {})
+            response.usage = with_loose(spent.get("usage", {}), state)
             response.versions = spent.get("versions", {}) | response.versions
         return response
+
+    def _add_steps(self, found: dict[str, Any], watched: Watched, messages: list[Any]) -> None:
+        has_own = any(found.get(name) is not None for name in PASSAGE_FIELDS)
+        is_cut = found.get("contexts_unknown") is NO_START
+        is_chat = "steps" in found
+        steps = watched.steps(found.get("steps") or [], with_retrievers=is_chat or not has_own)
+        # A tool that keeps its documents as an artifact shows how this graph's searches look.
+        formats = (getattr(tool, "response_format", "") for tool in self._tools)
+        settle_guesses(steps, has_search="content_and_artifact" in formats)
+        if steps or (is_cut and self._tools):
+            found["steps"] = steps
+            if is_cut:
+                del found["contexts_unknown"]
+        if has_own:
+            return
+        if watched.has_unused_finds:
+            found["contexts_unknown"] = _UNUSED
+        elif is_chat and not (steps or self._tools or watched.was_offered_tools):
+            if watched.prompts and set(watched.prompts) <= {str(m.content) for m in messages}:
+                return  # The model was sent nothing but the conversation.
+            found["contexts_unknown"] = found.get("contexts_unknown") or _UNSEEN
 
     def _mapping(
         self, query: str, history: Any = (), inputs: Any = None, **others: Any
@@ -131,42 +159,18 @@ def _reads_config(chain: Any) -> bool:
     )
 
 
-def _since(question: Any, messages: list[Any]) -> list[Any]:
-    """Drop the graph's own rewordings of the question, which would pass for later turns."""
+def _tools_of(chain: Any) -> list[Any]:
+    """Return the tools of a graph's ToolNodes."""
+    nodes = nodes.values() if isinstance(nodes := getattr(chain, "nodes", None), dict) else ()
+    by_name = (getattr(getattr(node, "bound", None), "tools_by_name", {}) for node in nodes)
+    return [tool for tools in by_name for tool in tools.values()]
+
+
+def _since(question: Any, state: dict[str, Any]) -> list[Any] | None:
+    """Find the question by its id, since a graph may reword it, and drop the later rewordings."""
+    messages = messages if isinstance(messages := state.get("messages"), list) else []
     ids = [getattr(message, "id", None) for message in messages]
     if question.id is None or question.id not in ids:
-        return messages
+        return None
     later = messages[ids.index(question.id) + 1 :]
     return [question, *(message for message in later if getattr(message, "type", "") != "human")]
-
-
-@contextmanager
-def _collecting(replies: list[Any]) -> Iterator[None]:
-    """Collect the reply of every model that is called, and leave the chain's callbacks alone."""
-    variable, collector = _hook()
-    token = variable.set(collector(replies))
-    try:
-        yield
-    finally:
-        variable.reset(token)
-
-
-@cache
-def _hook() -> tuple[ContextVar[Any], Any]:
-    from langchain_core.callbacks import BaseCallbackHandler
-    from langchain_core.tracers.context import register_configure_hook
-
-    class Collector(BaseCallbackHandler):
-        run_inline = True
-
-        def __init__(self, replies: list[Any]) -> None:
-            self._replies = replies
-
-        def on_llm_end(self, response: Any, **_: Any) -> None:
-            first = next((each[0] for each in response.generations if each), None)
-            message = getattr(first, "message", None)
-            self._replies.append(message if spent_on([message]) else response.llm_output)
-
-    variable: ContextVar[Any] = ContextVar("rageval_replies", default=None)
-    register_configure_hook(variable, inheritable=True)
-    return variable, Collector

@@ -68,7 +68,7 @@ class Recorder:
             }
             if not trace.keys() & {"id", "query"}:
                 raise BadValue("the query is empty", "Give the question, or an id.")
-            trace |= self._outcome(response)
+            trace |= self._outcome(response, trace.get("query", ""))
             if session not in (None, ""):
                 trace["session"] = str(session)
             trace = hidden_in_fields(trace, known_secrets().in_responses)
@@ -78,13 +78,13 @@ class Recorder:
         except Exception as error:
             _log.warning("No trace was recorded in %s: %s", self._path, hide_in_error(str(error)))
 
-    def _outcome(self, value: object) -> dict[str, Any]:
+    def _outcome(self, value: object, query: str) -> dict[str, Any]:
         outcome: dict[str, Any]
         if isinstance(value, BaseException):
             outcome = {"error": hide_in_error(f"{type(value).__name__}: {value}")}
         else:
             try:
-                outcome = _as_trace(parse_fields(response_fields(value)))
+                outcome = _as_trace(parse_fields(response_fields(value, query=query)))
             except NoResponse as error:
                 # Kept, so that replay fails on it rather than fall back on an older trace.
                 outcome = {"error": hide_in_error(str(error))}

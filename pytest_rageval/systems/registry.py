@@ -1,6 +1,7 @@
 """Build the system under test from a `system:` section."""
 
-from collections.abc import Callable
+import inspect
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import Any
 
@@ -8,12 +9,13 @@ from pytest_rageval.config.checking import Key
 from pytest_rageval.config.load import Config
 from pytest_rageval.config.reference import ReferenceConfig
 from pytest_rageval.config.systems import SystemConfig
+from pytest_rageval.datasets.tool_results import searching_with
 from pytest_rageval.files.importing import import_callable
 from pytest_rageval.files.memory import collector_paused
 from pytest_rageval.files.secrets import secrets_hidden
-from pytest_rageval.model import Case
+from pytest_rageval.model import Case, Response
 from pytest_rageval.progress import Progress
-from pytest_rageval.systems.base import System
+from pytest_rageval.systems.base import Ask, System
 from pytest_rageval.systems.python import python_system
 
 
@@ -34,7 +36,8 @@ def open_system(
     if settings.replay is not None:
         from pytest_rageval.systems.replay import replay_system
 
-        system = replay_system(config, settings, cases)
+        with searching_with(settings.search_tools):
+            system = replay_system(config, settings, cases)
     elif settings.http:
         from pytest_rageval.systems.http import http_system
 
@@ -44,7 +47,29 @@ def open_system(
     else:
         system = _python(config, settings, ("systems", name) if name else ("system",))
     concurrency = settings.concurrency or system.concurrency
-    return replace(system, timeout=settings.timeout, concurrency=concurrency)
+    system = replace(system, timeout=settings.timeout, concurrency=concurrency)
+    return with_search_tools(system, settings.search_tools)
+
+
+def with_search_tools(system: System, tools: list[str] | None) -> System:
+    """Have the system's responses read with these tools, and no others, as its searches."""
+    if tools is None or system.recorded:
+        return system
+
+    async def awaited(pending: Awaitable[Response]) -> Response:
+        with searching_with(tools):
+            return await pending
+
+    def told(ask: Ask) -> Ask:
+        def asking(case: Case) -> Response | Awaitable[Response]:
+            with searching_with(tools):
+                response = ask(case)
+            return awaited(response) if inspect.isawaitable(response) else response
+
+        return asking
+
+    retrieve = told(system.retrieve) if system.retrieve else None
+    return replace(system, ask=told(system.ask), retrieve=retrieve)
 
 
 def _python(config: Config, settings: SystemConfig, key: Key) -> System:

@@ -6,6 +6,7 @@ from typing import Any
 from pytest_rageval.config.http import Endpoint, HttpConfig
 from pytest_rageval.config.services import SERVICES, Service
 from pytest_rageval.datasets import names
+from pytest_rageval.datasets.agent_messages import NO_START
 from pytest_rageval.datasets.cells import Cell
 from pytest_rageval.datasets.responses import PASSAGE_FIELDS, RESPONSE_PARSERS
 from pytest_rageval.datasets.steps import steps
@@ -65,11 +66,12 @@ def _read(reply: Reply, endpoint: Endpoint, case: Case | None) -> tuple[Response
     service = SERVICES.get(endpoint.service or "")
     if reply.is_plain_text and (service or endpoint.answer or endpoint.contexts):
         raise not_json(reply.events[0].text)
+    query = case.query if case else ""
     if service or reply.is_stream:
         found = _from_events(reply, endpoint)
     else:
-        found = _from_json(reply.events[0].value, endpoint)
-    found = _with_details(found, details_in(reply, endpoint), endpoint)
+        found = _from_json(reply.events[0].value, endpoint, query)
+    found = _with_details(found, details_in(reply, endpoint, query), endpoint)
     _check_paths(reply, endpoint, found)
     # The passages of a separate search are the ones that count.
     if endpoint.contexts is False or (isinstance(endpoint, HttpConfig) and endpoint.retrieve):
@@ -82,6 +84,8 @@ def _read(reply: Reply, endpoint: Endpoint, case: Case | None) -> tuple[Response
         else:
             found["contexts"] = listed
     raw = (found["contexts"] or []) if "contexts" in found else None
+    if raw is not None and found.get("contexts_unknown") is NO_START:
+        del found["contexts_unknown"]
     if raw:
         if found.get("citations") == raw and not endpoint.citations:
             del found["citations"]  # They are all that was found, whether or not it is cited.
@@ -120,14 +124,14 @@ def _paths_of(endpoint: Endpoint) -> dict[str, str]:
     return {name: path for name in _PATHS if (path := getattr(endpoint, name))}
 
 
-def _from_json(reply: Any, endpoint: Endpoint) -> dict[str, Any]:
+def _from_json(reply: Any, endpoint: Endpoint, query: str) -> dict[str, Any]:
     paths = _paths_of(endpoint)
     if "answer" not in paths and compile_path(_CHAT["answer"]).find(reply) is not MISSING:
         paths = _CHAT | paths
     if "answer" in paths or "contexts" in paths:
         found = _by_name(reply, paths)
     else:
-        found = response_fields(_without_set_aside(reply, endpoint), _SET_PATHS)
+        found = response_fields(_without_set_aside(reply, endpoint), _SET_PATHS, query)
     for name, path in paths.items():
         value = compile_path(path).find(reply)
         if value is not MISSING:
@@ -242,6 +246,8 @@ def _unread(reply: Reply, endpoint: Endpoint, found: dict[str, Any]) -> str | No
         return None
     paths = [*_paths_of(endpoint).values(), _CHAT["answer"]]
     is_own_json = not (reply.is_stream or endpoint.service or "contexts" in found)
+    if found.get("contexts_unknown") is NO_START:
+        return None
     if steps(found.get("steps"), Cell()) is not None:
         paths += [*paths_of("steps", endpoint, None), "messages"]
     # These lists have a meaning of their own, so they fail only the metrics of the passages.

@@ -123,20 +123,31 @@ def _system(project: Project, gates: list[Gate], progress: Progress) -> Iterator
     with closing(project.open_system(progress)) as system:
         [result] = respond(system, [case], progress, answers=answers)
         notes, repeated = system.notes(), []
+        # Only a second turn shows whether the system can be told the earlier ones.
+        turn = next((each for each in project.cases if len(each.earlier_turns) == 1), None)
+        is_untried = result.response and not case.earlier_turns
+        later = respond(system, [turn], progress) if turn and is_untried else []
         if result.response and not system.recorded:
             repeated = ask_repeatedly(
                 project, system, progress, most_cases=_CASES_REPEATED, rounds=_ROUNDS
             )
     warnings = first_warnings([str(warning) for warning in system.warnings])
     yield from (Check("note", "system", note) for note in warnings + notes)
-    asked = f"{case.id}: {one_line(case.query, 80)}".removesuffix(": ")
+    asked = _asked(case)
     if result.response is None:
         yield Check("FIX", "system", f"{asked}\n{result.error}")
         return
     yield Check("ok", "system", "\n".join([asked, *_describe_response(result.response)]))
     yield from _missing_parts(result, result.response, gates)
     yield from _unscorable(result, gates, project)
+    for each in later:
+        said = each.error or "it answered this second turn of a conversation"
+        yield Check("FIX" if each.error else "ok", "system", f"{_asked(each.case)}\n{said}")
     yield from _variation(project, repeated, progress)
+
+
+def _asked(case: Case) -> str:
+    return f"{case.id}: {one_line(case.query, 80)}".removesuffix(": ")
 
 
 def _variation(project: Project, asked: list[Result], progress: Progress) -> Iterator[Check]:

@@ -150,3 +150,96 @@ def test_an_agent_executors_intermediate_steps(app):
     system = lambda query: executor.invoke({"input": query})  # noqa: E731
     [row] = evaluate([case], system, ["recall", "steps"]).rows()
     assert (row["recall"], row["steps"]) == (1, 2)
+
+
+USED = {"input_tokens": 100, "output_tokens": 10, "total_tokens": 110}
+
+
+def scripted(*calls):
+    """Make a model that calls each tool with its arguments, and then answers."""
+    from langchain_core.language_models import GenericFakeChatModel
+    from langchain_core.messages import AIMessage
+
+    class Model(GenericFakeChatModel):
+        def bind_tools(self, tools, **kwargs):
+            return self
+
+    made = [[{"name": name, "args": args, "id": str(n)}] for n, (name, args) in enumerate(calls)]
+    replies = [AIMessage("", tool_calls=each, usage_metadata=USED) for each in made]
+    return Model(messages=iter([*replies, *(AIMessage("Lisbon", usage_metadata=USED),) * 9]))
+
+
+def row_of(system, *metrics, **case):
+    return evaluate([CASE | case], system, metrics).rows()[0]
+
+
+def get_profile(name: str) -> str:
+    """Describe the user."""
+    return "The user is a full time employee."
+
+
+PROFILE = ("get_profile", {"name": "me"})
+SEARCHES = [("handbook", {"query": query}) for query in ("manager", "office")]
+
+
+def test_steps_that_a_summary_replaced(app):
+    from langchain.agents.middleware import SummarizationMiddleware
+
+    def agent():
+        summary = SummarizationMiddleware(scripted(), trigger=("messages", 5), keep=("messages", 2))
+        tools = [app["handbook"], get_profile]
+        return app["create_agent"](scripted(PROFILE, *SEARCHES), tools, middleware=[summary])
+
+    metrics, case = ("steps", "tool_use", "recall", "precision"), {"forbidden_tools": [PROFILE[0]]}
+    for system in (agent().invoke, agent().ainvoke):
+        row = row_of(system, *metrics, **case)
+        assert [row[name] for name in metrics] == [3, 0, 1, 1]
+    row = row_of(lambda query: agent().invoke({"messages": query}), *metrics, "tokens", **case)
+    assert row["answer"] == "Lisbon"
+    assert [row.get(name) for name in (*metrics, "tokens")] == [None] * 5
+
+
+def test_an_agent_that_only_reads_a_profile_never_searched(app):
+    agent = app["create_agent"](scripted(PROFILE), [app["handbook"], get_profile])
+    assert row_of(agent.invoke, "recall")["diagnosis"] == "never_searched"
+
+
+@pytest.mark.parametrize("message", [None, "The answer has been noted."])
+def test_a_response_format_is_no_tool(app, message):
+    from langchain.agents.structured_output import ToolStrategy
+    from pydantic import BaseModel
+
+    class Out(BaseModel):
+        answer: str
+
+    model = scripted(*SEARCHES, ("Out", {}), ("Out", {"answer": "Lisbon"}))
+    strategy = ToolStrategy(Out, tool_message_content=message)
+    agent = app["create_agent"](model, [app["handbook"]], response_format=strategy)
+    row = row_of(agent.invoke, "steps", "precision")
+    assert (row["answer"], row["steps"], row["precision"]) == ("Lisbon", 2, 1)
+
+
+def test_a_graph_that_retrieves_inside_a_node(app):
+    from langchain_core.retrievers import BaseRetriever
+    from langgraph.graph import MessagesState, StateGraph
+
+    pages = [app["Document"](text, id=name) for name, text in app["PAGES"].items()]
+
+    class Search(BaseRetriever):
+        def _get_relevant_documents(self, query):
+            return pages
+
+    def row(find):
+        def node(state):
+            return {"messages": [scripted().invoke(f"Use these: {find()}")]}
+
+        graph = StateGraph(MessagesState).add_node(node).set_entry_point("node")
+        return row_of(graph.compile().invoke, "recall", "steps")
+
+    whole = row(lambda: Search().invoke("Ann"))
+    assert (whole["recall"], whole["steps"]) == (1, 1)
+    assert row(lambda: Search().invoke("Ann")[:1])["recall"] == 0.5
+    assert "no prompt shows" in row(lambda: len(Search().invoke("Ann")))["error"]
+    assert "may have searched unseen" in row(lambda: pages)["error"]
+    bare = app["create_agent"](scripted(), [])
+    assert row_of(bare.invoke, "recall")["diagnosis"] == "never_searched"

@@ -36,6 +36,23 @@ def test_each_model_may_have_its_own_price(project):
         value("cost", usage=USAGE)
 
 
+def test_neither_a_cost_of_0_nor_hidden_reasoning_is_free(project):
+    unpriced = {"prompt_tokens": 1000, "completion_tokens": 200, "cost": 0.0}
+    assert value("cost", usage=unpriced) == 0
+    project.write("thresholds.yaml", f"prices: {PRICES}")
+    assert [value("cost", usage=each) for each in (unpriced, {"cost": 0})] == [0.004, 0]
+    reasoned = USAGE | {"total_tokens": 2000}
+    assert [value(name, usage=reasoned) for name in ("tokens", "cost")] == [2000, 0.012]
+
+
+def test_a_dated_or_prefixed_model_finds_its_price(project):
+    prices = {"gpt-4o": 1, "gpt-4o-2024-05-13": 2, "*": 3}
+    listed = {model: {"input": 1000 * price, "output": 0} for model, price in prices.items()}
+    project.write("thresholds.yaml", f"prices: {listed}")
+    models = ["gpt-4o-2024-08-06", "openai/gpt-4o", "azure/gpt-4o-2024-05-13", "gpt-4o-mini"]
+    assert [value("cost", usage=USAGE, versions={"model": m}) for m in models] == [1, 1, 2, 3]
+
+
 @pytest.mark.parametrize(
     ("metric", "usage", "message"),
     [

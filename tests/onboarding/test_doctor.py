@@ -118,3 +118,22 @@ def test_a_gate_on_labels_needs_no_case(project):
         gate = {"metric": "judge_agreement", "min": 0.8}
         scenario.build(project, gate, accepted=False, **settings)
         assert "real/model-a" in doctor(project, 0)
+
+
+def test_an_agent_that_is_named_without_its_method(project):
+    project.write("app.py", "class Agent:\n    def invoke(self, given): ...\nagent = Agent()\n")
+    scenario.build(project, RECALL, accepted=False, system={"python": "app:agent"})
+    assert "app:agent.invoke" in doctor(project, 1)
+
+
+def test_a_conversations_second_turn_is_played(project):
+    lone = {"id": "lone", "query": "Leave?", "expected_answer": "15"}
+    project.cases([lone, {"id": "chat", "turns": [{"query": "One?"}, {"query": "Two?"}]}])
+    with RagService(lambda request: {"answer": "15"}) as service:
+        for body, status, said in [
+            ({"q": "{{query}}"}, 1, "no place for the earlier turns"),
+            ({"q": "{{messages}}"}, 0, "it answered this second turn"),
+        ]:
+            system = {"http": {"url": service.url, "body": body}}
+            project.config({"metric": "answer_match", "min": 1}, system=system)
+            assert said in doctor(project, status)

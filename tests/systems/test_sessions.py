@@ -90,6 +90,9 @@ def test_an_issued_id_is_left_out_at_first_and_keeps_its_type(server):
     [
         ({"body": ASKING}, "no place for the earlier turns"),
         ({"body": ASKING | {"id": "{{session}}"}, "session": "chat"}, "handed back no id"),
+        ({"session": "chat"}, "handed back no id"),
+        ({"session": "chat.id"}, "under which key"),
+        ({"session": "cookie"}, "set no cookie"),
     ],
 )
 def test_a_turn_is_never_asked_as_if_it_were_the_first(server, http, said):
@@ -156,7 +159,21 @@ def test_a_cookie_stays_in_its_conversation_and_with_its_user(server):
     for name in "xy":
         expected = [None, numbers[f"{name}/1"], None, numbers[f"{name}/2"]]
         assert [sent[f"{name}/{n}"] for n in (1, 2, 3, 4)] == expected
-    assert over_http(server, [TURNS], handle, body=ASKING) == [None, None]
+    assert over_http(server, [TURNS], handle, body=ASKING, session="cookie") == [None, None]
+    assert server.requests[-1].headers["cookie"] == f"n={len(server.requests) - 1}"
+
+
+def test_a_load_balancers_cookie_is_no_session(server):
+    reply = Reply('{"answer": "ok"}', headers={"set-cookie": "AWSALB=1"})
+    _, second = over_http(server, [TURNS], reply, body=ASKING)
+    assert "no place for the earlier turns" in second and "`session: cookie`" in second
+
+
+def test_with_no_body_an_id_goes_back_under_its_own_name(server):
+    reply = {"answer": "ok", "data": {"conversation_id": "s1"}}
+    assert not any(over_http(server, [TURNS], reply, session="data.conversation_id"))
+    later = {"query": "Two?", "history": HISTORY, "conversation_id": "s1"}
+    assert bodies(server) == [{"query": "One?"}, later]
 
 
 @pytest.mark.parametrize(

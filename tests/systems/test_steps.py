@@ -202,6 +202,18 @@ OUTPUT = [
             events(("tool", OURS[0]), ("tool", OURS[0]), {"token": "25"}),
             [("search", "leave", 1)] * 2,
         ),
+        ({}, events(*[{"steps": OURS}] * 3, {"token": "25"}), [("search", "leave", 1)] * 3),
+        (
+            {},
+            events(*[{"steps": OURS * n} for n in (1, 1, 2, 2)], {"token": "25"}),
+            [("search", "leave", 1)] * 2,
+        ),
+        (
+            {},
+            events(*[{"steps": OURS, "token": token} for token in "25"]),
+            [("search", "leave", 1)],
+        ),
+        ({}, events({"steps": OURS}, "25", ("done", {"steps": OURS})), [("search", "leave", 1)]),
         ({"steps": False}, {"answer": "25", "contexts": [], "steps": OURS}, None),
     ],
 )
@@ -270,8 +282,9 @@ def test_a_recorded_response_replays_the_same(tmp_path, monkeypatch):
     steps = [*OURS, {"tool": "search", "query": '{"a": 1}', "contexts": []}, "calculator"]
     given = {"answer": "25", "steps": steps, "usage": {"total_tokens": 9}, "citations": [CITED]}
     phrases = {"answer": "25", "steps": [{"tool": "search", "contexts": ["Leave Policy"]}]}
+    idle = {"messages": [("user", "None?"), ("assistant", "25")]}
     recorder = Recorder("traces.jsonl")
-    for query, value in (("Leave?", given), ("None?", run()), ("Phrase?", phrases)):
+    for query, value in (("Leave?", given), ("None?", idle), ("Phrase?", phrases)):
         recorder.record(query, value)
     first, second, _ = (trace.response for trace in read_traces([tmp_path / "traces.jsonl"]).traces)
     first.recorded_at = None
@@ -279,3 +292,66 @@ def test_a_recorded_response_replays_the_same(tmp_path, monkeypatch):
     case = Case("Phrase?", "a", expected_evidence_ids={"Leave Policy": 1})
     for system in ({"replay": "traces.jsonl"}, lambda query: phrases):
         assert evaluate([case], system, ["recall"]).rows()[0]["recall"] == 1
+
+
+LEAVE_CASE = {"query": "Leave?", "expected_quotes": [TEXT], "forbidden_tools": ["web_search"]}
+PROFILE = call("get_profile", "The user is a full time employee.")
+
+
+@pytest.fixture(params=["python", "async", "http", "logged", "recorded"])
+def row_of(request, project):
+    """Score a result that arrives in each of the ways that one can."""
+
+    def row(result, metrics, **settings):
+        if request.param == "http":
+            server = request.getfixturevalue("server")
+            server.handle = lambda request: result
+            system = {"http": {"url": server.url}}
+        elif request.param == "recorded":
+            Recorder("traces.jsonl").record("Leave?", result)
+            system = {"replay": "traces.jsonl"}
+        elif request.param == "logged":
+            project.traces([{"query": "Leave?", "answer": "25", "steps": result["messages"]}])
+            system = {"replay": "traces.jsonl"}
+        else:
+            name = f"app_{len(list(project.path.glob('*.py')))}"
+            kind = "async def" if request.param == "async" else "def"
+            project.write(f"{name}.py", f"{kind} ask(query):\n    return {result!r}\n")
+            system = {"python": f"{name}:ask"}
+        return evaluate([LEAVE_CASE], system | settings, metrics).rows()[0]
+
+    return row
+
+
+def test_what_another_tool_says_is_no_passage_beside_a_search(row_of):
+    assert row_of(run(*PROFILE, *call("handbook", [ONE])), ["precision"])["precision"] == 1
+
+
+def test_search_tools_say_which_tools_find_passages(row_of):
+    both = run(*PROFILE, *call("Handbook_EN", TEXT))
+    assert row_of(both, ["precision"])["precision"] == 0.5
+    assert row_of(both, ["precision"], search_tools="handbook_*")["precision"] == 1
+    idle = row_of(run(*PROFILE), ["recall"], search_tools=["handbook"])
+    assert (idle["recall"], idle["diagnosis"]) == (0, "never_searched")
+
+
+@pytest.mark.parametrize("row_of", ["python", "http", "recorded"], indirect=True)
+def test_a_run_starts_at_its_question_or_is_not_known(row_of):
+    metrics, found = ["steps", "tool_use", "recall"], call("search", [ONE])
+    for again in ("Annual leave?", "Leave?"):
+        rewritten = run(*call("web_search", "[]"), {"role": "user", "content": again}, *found)
+        row = row_of(rewritten, metrics)
+        assert [row[name] for name in metrics] == [2, 0, 1]
+    summarised = [("user", "So far, they asked about leave."), *found, ("assistant", "25")]
+    row = row_of({"messages": summarised}, metrics)
+    assert [row.get(name) for name in ("answer", *metrics)] == ["25", None, None, None]
+    assert "not among the agent's `messages`" in row_of({"messages": summarised}, ["hit"])["error"]
+    assert row_of({"messages": summarised, "contexts": [ONE]}, ["recall"])["recall"] == 1
+
+
+def test_a_generation_is_the_answer_only_where_there_is_no_other():
+    state = {"question": "Leave?", "documents": [ONE], "generation": "25"}
+    assert to_response(state).answer == "25"
+    assert to_response(state | {"result": "26"}).answer == "26"
+    assert to_response(state | {"answer": "26"}).answer == "26"
+    assert to_response(state | {"generation": 3}).answer is None

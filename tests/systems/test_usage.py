@@ -29,6 +29,7 @@ CACHED = {"cache_read_input_tokens": 70, "cache_creation_input_tokens": 15}
         ({"small": HALF, "large": HALF}, COUNTS),
         ([HALF, HALF], COUNTS),
         ([HALF, {"total_tokens": 50}], {"total_tokens": 100}),
+        (OPENAI | {"total_tokens": 900}, COUNTS | {"total_tokens": 900}),
         ([HALF, None], {}),
         ({"total_tokens": "100"}, {"total_tokens": 100}),
         ({"input_tokens": 0, "output_tokens": 0}, {"input_tokens": 0, "output_tokens": 0}),
@@ -41,6 +42,20 @@ CACHED = {"cache_read_input_tokens": 70, "cache_creation_input_tokens": 15}
 )
 def test_the_shapes_of_usage(given, read):
     assert to_response({"answer": "15", "usage": given}).usage == read
+
+
+@pytest.mark.parametrize(
+    ("beside", "read"),
+    [
+        (COUNTS | {"cost": 0.5}, COUNTS | {"cost": 0.5}),
+        ({"tokens": 100}, {"total_tokens": 100}),
+        ({"usage": OPENAI, "cost": 0.5, "tokens": 7}, COUNTS | {"cost": 0.5}),
+        ({"usage": COUNTS | {"cost": 0.5}, "cost": 20}, COUNTS | {"cost": 0.5}),
+        *(({"cost": price}, {}) for price in ("20", {"EUR": 20}, -1, 0, True, float("nan"), 1j)),
+    ],
+)
+def test_numbers_beside_the_answer(beside, read):
+    assert to_response({"answer": "15"} | beside).usage == read
 
 
 def test_the_libraries_own_replies():
@@ -75,6 +90,10 @@ def chat(**beside):
     return {"choices": [{"message": {"content": "15"}, "finish_reason": "stop"}], **beside}
 
 
+def spent(*counts):
+    return [("usage", dict(zip(COUNTS, each, strict=True))) for each in counts]
+
+
 ONES = dict.fromkeys(OPENAI, 1)
 NODES = [
     {
@@ -97,6 +116,12 @@ RESPONSE = {"output": [{"type": "message", "content": [{"text": "15"}]}], "usage
             COUNTS,
         ),
         ({}, events("15", ("usage", OPENAI)), COUNTS),
+        ({}, events("15", *spent((60, 1), (60, 4), (10, 3), (20, 3))), COUNTS),
+        ({}, events("15", *spent((80, 6), (10, 4), (90, 10))), COUNTS),
+        ({}, events("15", ("done", {"cost": 0.5} | COUNTS)), COUNTS | {"cost": 0.5}),
+        ({}, events({"token": "15", "tokens": 2}), {}),
+        ({"answer": "text"}, {"text": "15", "usage": OPENAI, "cost": 2}, COUNTS | {"cost": 2}),
+        ({"usage": "usage"}, {"answer": "15", "usage": OPENAI, "cost": 2}, COUNTS),
         (
             {"answer": "delta.text"},
             events(

@@ -5,6 +5,7 @@ import json
 import pytest
 from support.spans import as_lines, documents, flat, observation, otlp, span
 
+from pytest_rageval import evaluate
 from pytest_rageval.datasets.traces import read_traces
 
 ONE, TWO = "Everyone gets 25 days of leave.", "Parking is free for all staff."
@@ -101,3 +102,52 @@ def test_the_session_and_the_citations(read):
     assert read(search(0), model(1), export=langfuse).session == "s2"
     cited = read(search(0), model(1), output={"answer": "25", "citations": ["Every"]}).citations
     assert [citation.names for citation in cited] == [["Every"]]
+
+
+def test_an_uncounted_call_beside_another_is_the_same_only_with_its_model_and_time(read):
+    def usage(name, end):
+        counted = span("ChatOpenAI", "LLM", 1, 8, COUNTS | {"llm.model_name": "gpt-4o"})
+        named = {"llm.model_name": name} if name else {}
+        return read(counted, span("Other", "LLM", 2, end, named)).usage
+
+    assert usage("gpt-4o-2024-08-06", 7) == {"input_tokens": 45, "output_tokens": 5}
+    assert usage("claude", 7) == usage(None, 7) == usage("gpt-4o", 3) == {}
+
+
+def test_a_total_that_is_more_than_both_sides_is_kept(read):
+    usage = read(model(0, COUNTS | {"llm.token_count.total": 900}), model(2)).usage
+    assert usage == {"input_tokens": 90, "output_tokens": 10, "total_tokens": 950}
+
+
+def test_who_asked(read, tmp_path):
+    def user(*children, **options):
+        read(*children, **options)
+        return read_traces([tmp_path / "spans.jsonl"]).traces[0].extras["as_user"]
+
+    def langfuse(spans):
+        return as_lines(observation(each) | {"userId": "bob"} for each in spans)
+
+    assert user(search(0), model(1, {"user.id": "ann"})) == "ann"
+    assert user(search(0), model(1), **{"enduser.id": 7}) == "7"
+    assert user(search(0), model(1), export=langfuse) == "bob"
+
+
+def test_which_tools_search(read, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert len(read(tool("profile", 1, TWO), search(2), model(3)).contexts) == 1
+    orders = tool("search_orders", 2, [{"id": "o1", "text": "Two chairs."}])
+    read(tool("profile", 1, TWO), orders, tool("handbook", 3, ONE), model(4))
+    system = {"replay": "spans.jsonl", "search_tools": ["handbook"]}
+    [row] = evaluate([{"query": "Leave?", "expected_quotes": [ONE]}], system, ["precision"]).rows()
+    assert row["precision"] == 1
+
+
+def test_a_structured_answer(read):
+    call = {"id": "1", "name": "Out", "args": {"answer": "25 days"}}
+    messages = [
+        {"type": "human", "content": "Leave?"},
+        {"type": "ai", "content": "", "tool_calls": [call]},
+        {"type": "tool", "tool_call_id": "1", "content": "Returning structured response: …"},
+    ]
+    response = read(model(0), output={"messages": messages, "structured_response": call["args"]})
+    assert (response.answer, response.steps) == ("25 days", [])

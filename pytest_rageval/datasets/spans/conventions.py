@@ -39,6 +39,7 @@ OPENINFERENCE = Convention(
         "model": "llm.model_name",
         "finish_reason": "llm.finish_reason",
         "session": "session.id",
+        "user": "user.id enduser.id",
         "tool": "tool.name",
         "tools": "llm.tools",
         "total_tokens": "llm.token_count.total",
@@ -99,6 +100,7 @@ LANGFUSE = Convention(
         "model": "langfuse.observation.model.name",
         "tags": "langfuse.trace.tags",
         "session": "langfuse.session.id",
+        "user": "langfuse.user.id",
     },
     {
         "question": f"{_CAPTURE_IO}, and export the `input` field",
@@ -113,7 +115,7 @@ LANGFUSE = Convention(
 # Where a span follows several, the first has the say.
 CONVENTIONS = (OPENINFERENCE, LANGFUSE, GENAI)
 # OpenTelemetry's own, which the Langfuse SDK writes too. They don't tell a span's convention.
-SHARED_ATTRIBUTES = frozenset({"session.id"})
+SHARED_ATTRIBUTES = frozenset({"session.id", "user.id", "enduser.id"})
 
 # The values of `kind`, in lower case.
 KINDS = {

@@ -5,7 +5,8 @@ from typing import Any
 from pytest_rageval.datasets.spans.attributes import decoded
 from pytest_rageval.datasets.spans.conventions import ASIDE, GENERATE, RERANK, RETRIEVE
 from pytest_rageval.datasets.spans.span import Span, lineage, walk
-from pytest_rageval.datasets.usage import COST, SIDES, TOTAL, usage
+from pytest_rageval.datasets.usage import COST, SIDES, TOTAL, usage, without_needless_total
+from pytest_rageval.metrics.cost import model_names
 
 
 def timings_of(tops: list[Span]) -> dict[str, float]:
@@ -33,9 +34,7 @@ def usage_of(tops: list[Span]) -> dict[str, float]:
     counts = {span: own for span in spans if span.kind != ASIDE and (own := _own_usage(span))}
     calls = [span for span in spans if _is_call(span)] if counts else []
     sums = {name: _sum_of(name, counts, calls) for name in (*SIDES, TOTAL, COST)}
-    if None not in map(sums.get, SIDES):
-        del sums[TOTAL]
-    return {name: total for name, total in sums.items() if total is not None}
+    return without_needless_total({name: n for name, n in sums.items() if n is not None})
 
 
 def _sum_of(name: str, counts: dict[Span, dict[str, float]], calls: list[Span]) -> float | None:
@@ -65,7 +64,11 @@ def _is_same_call(call: Span, other: Span) -> bool:
         return True
     inner, outer = sorted((call, other), key=lambda span: (span.end or 0) - span.start)
     is_within = outer.start <= inner.start and (inner.end or 0) <= (outer.end or 0)
-    return is_within and other.kind == GENERATE and call.name != other.name
+    # Calls that run side by side overlap too.
+    models = {model_names(str(span.get("model") or ""))[-1] for span in (call, other)}
+    is_alike = len(models) == 1 and "" not in models and call.name != other.name
+    fills_it = (inner.end or 0) - inner.start >= ((outer.end or 0) - outer.start) / 2
+    return is_within and fills_it and is_alike and other.kind == GENERATE
 
 
 def _repeats(span: Span, other: Span, counts: dict[Span, dict[str, float]]) -> bool:
@@ -85,7 +88,7 @@ def _own_usage(span: Span) -> dict[str, float]:
     # Langfuse writes 0 for what it doesn't know.
     found = {name: count for name, count in usage(given).items() if count} if given else {}
     has_sides = all(side in found for side in SIDES)
-    return found | {TOTAL: sum(found[side] for side in SIDES)} if has_sides else found
+    return {TOTAL: sum(found[side] for side in SIDES)} | found if has_sides else found
 
 
 def _totals(details: dict[str, Any]) -> dict[str, float]:

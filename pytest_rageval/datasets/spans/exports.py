@@ -56,6 +56,7 @@ _LANGFUSE_KEYS = {
     "langfuse.observation.model.name": "model providedModelName provided_model_name",
     "langfuse.trace.tags": "tags traceTags",
     "langfuse.session.id": "sessionId session_id",
+    "langfuse.user.id": "userId user_id",
 }
 _OBSERVATION_TYPES = frozenset((*KINDS, "span", "event", "agent", "tool", "chain"))
 # Keys under which an export keeps its records.

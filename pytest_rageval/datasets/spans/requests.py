@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from itertools import chain
 from typing import Any, NamedTuple
 
+from pytest_rageval.datasets.agent_messages import run_in
 from pytest_rageval.datasets.names import is_error
 from pytest_rageval.datasets.responses import error_text
 from pytest_rageval.datasets.spans.attributes import decoded, listed
@@ -72,15 +73,18 @@ def asked_in(request: Request) -> dict[str, Any]:
 def response_in(request: Request) -> dict[str, Any]:
     tops, steps = request.tops, request.steps
     row: dict[str, Any] = {"recorded_at": datetime.fromtimestamp(tops[0].start, UTC).isoformat()}
-    if session := _session(tops):
+    if session := _anywhere("session", tops):
         row["session"] = session
+    # Only for a trace: a case with a user would need a system that takes one, and their rights.
+    if type(user := _anywhere("user", tops)) in (str, int, float):
+        row["as_user"] = user
     # What is returned further out may be a script's own result, unless it joins separate steps.
     own = [] if tops[-1].kind else tops[-1:]
     holders = own + request.around if len(tops) == 1 else request.around + own
     output = next(filter(None, (decoded(span.get("output")) for span in holders)), None)
     if failure := _failure(request, output):
         return row | {"error": f"the trace {request.id} failed{failure}"}
-    calls, retrieval = with_steps(tops, output, retrieval_of(tops, output))
+    calls, retrieval = with_steps(tops, request.question, output, retrieval_of(tops, output))
     row["steps"] = calls
     if isinstance(output, dict) and "citations" in output:
         row["citations"] = output["citations"]
@@ -89,6 +93,9 @@ def response_in(request: Request) -> dict[str, Any]:
     writer = _writer(steps, retrieval.contexts)
     writers = [span for span in lineage(writer) if span not in outside][::-1]
     answer = _answer([*holders, *writers])
+    if isinstance(output, dict) and (given := output.get("structured_response")):
+        run = run_in(output.get("messages"), structured=given)
+        answer = run["answer"] if "fields" in run else answer
     if answer is None:
         fix = convention_of(walk(tops)).settings["answer"]
         row["answer_unknown"] = f"the trace doesn't hold an answer. {fix}"
@@ -96,10 +103,10 @@ def response_in(request: Request) -> dict[str, Any]:
     return row | {"timings": timings_of(tops), "usage": usage_of(tops)} | _about_call(writers)
 
 
-def _session(tops: list[Span]) -> Any:
-    """Return the conversation's id, which may be on any span of the request or around it."""
+def _anywhere(thing: str, tops: list[Span]) -> Any:
+    """Return what may be on any span of the request or around it."""
     spans = chain(tops, lineage(tops[0].parent), walk(tops))
-    return next(filter(None, (span.get("session") for span in spans)), None)
+    return next(filter(None, (span.get(thing) for span in spans)), None)
 
 
 def _writer(steps: list[Span], contexts: list[Passage]) -> Span | None:

@@ -15,9 +15,11 @@ from pytest_rageval.datasets.spans.conventions import (
     REDACTED,
     RERANK,
     RETRIEVE,
+    TOOL,
 )
 from pytest_rageval.datasets.spans.messages import answer_in, turns_in
 from pytest_rageval.datasets.spans.span import Span, convention_of, outermost, walk
+from pytest_rageval.datasets.tool_results import is_ruled_out
 from pytest_rageval.datasets.values import BadValue, as_number, literal
 from pytest_rageval.files.jsondata import dumps, loads
 from pytest_rageval.model import Passage
@@ -74,6 +76,9 @@ def name_searches(root: Span) -> None:
     has_retriever = any(span.kind == RETRIEVE for span in spans)
     for kind in (RERANK,) if has_retriever else (RETRIEVE, RERANK):
         for span in (s for s in spans if s.id and not s.kind and _kind_by_name(s.name) == kind):
+            tool = str(span.get("tool") or span.name.removeprefix("execute_tool "))
+            if kind == RETRIEVE and span.role == TOOL and is_ruled_out(tool):
+                continue
             # The whole request may have such a name too.
             holds_more = any(inner.kind == _NOT_INSIDE[kind] for inner in walk([span]))
             # A reranking counts whatever its output, or what it dropped would be scored.

@@ -10,23 +10,24 @@ from pytest_rageval.datasets.spans.messages import question_in
 from pytest_rageval.datasets.spans.retrieval import Retrieval, is_search, retrieval_of
 from pytest_rageval.datasets.spans.span import Span, lineage, walk
 from pytest_rageval.datasets.steps import passages_of
-from pytest_rageval.datasets.tool_results import query_in, searches
+from pytest_rageval.datasets.tool_results import query_in, searches, settle_guesses
 from pytest_rageval.datasets.usage import part
 from pytest_rageval.model import Passage, Step
 
 
 def with_steps(
-    tops: list[Span], output: Any, retrieval: Retrieval
+    tops: list[Span], question: str, output: Any, retrieval: Retrieval
 ) -> tuple[list[Step] | None, Retrieval]:
     """Return the steps, and the retrieval with what tools found that traced no search."""
     spans = walk(tops, lambda span: span.kind in (RETRIEVE, ASIDE))
     own = sorted(filter(_is_step, spans), key=lambda span: span.start)
-    run = run_in(output.get("messages")) if isinstance(output, dict) else {}
     if not own:
+        state = output if isinstance(output, dict) else {}
+        run = run_in(state.get("messages"), question, state.get("structured_response"))
         # With no sign of an agent, the search may just not have been traced.
         is_agent = any(span.role == AGENT or span.get("tools") for span in spans)
-        if run and (run["steps"] or is_agent or len(output) == 1):
-            steps = run["steps"]
+        if run and (run.get("steps") or is_agent or len(output) == 1):
+            settle_guesses((steps := run.get("steps")) or ())
         else:
             steps = [] if is_agent and not any(map(_calls_a_tool, spans)) else None
         is_known = steps is not None and retrieval.unknown and not retrieval.contexts
@@ -35,6 +36,7 @@ def with_steps(
         # Most requests have one search, whose passages have just been read.
         return [_step(own[0], retrieval.contexts or _found(own[0]))], retrieval
     steps = [_step(span, _found(span)) for span in own]
+    settle_guesses(steps)
     if not all(step.query for step in steps):
         _add_queries(steps, spans)
     bare = [(s, step) for s, step in zip(own, steps, strict=True) if not _has_search(s)]
