@@ -105,7 +105,7 @@ class Arguments:
             checked.place = self.caller
         self.warn(str(replace(problem, place=Place())) for problem in self._cases.warnings)
         try:
-            fields = response_fields(response)
+            fields = response_fields(response, query=checked.query)
             given = parse_response(fields, checked)
             named = not fields.keys().isdisjoint({"contexts", "context_ids"})
             self.gave_passages = named or given.steps is not None

@@ -178,8 +178,8 @@ class Response:
     contexts_unknown: str | None = None
     # Why a trace doesn't say what was answered, with the fix.
     answer_unknown: str | None = None
-    # Those of `input_tokens`, `output_tokens` and `cost` that are known. `total_tokens` stands in
-    # where the two sides are not both known.
+    # Those of `input_tokens`, `output_tokens` and `cost` that are known. `total_tokens` is there
+    # only if the two sides don't add up to it.
     usage: dict[str, float] = field(default_factory=dict)
     # None leaves them to the markers in the answer.
     citations: list[Citation] | None = None

@@ -1,6 +1,7 @@
 """Metrics of an agent's steps: how many it took, and with which tools."""
 
 import re
+from fnmatch import fnmatchcase
 
 from pytest_rageval.metrics.base import Attempt, Metric, Unscorable, every_case
 from pytest_rageval.metrics.cost import spending_metric
@@ -37,10 +38,13 @@ def tool_use(attempt: Attempt) -> Score:
     case, steps = attempt.case, _steps(attempt.response)
     if not all(step.tool for step in steps):
         raise Unscorable("a step doesn't name its tool; return each step's `tool`")
-    used = {step.tool.casefold() for step in steps}
+
+    def is_used(tool: str) -> bool:
+        return any(fnmatchcase(step.tool.casefold(), tool.casefold()) for step in steps)
+
     faults = {
-        "did not use": [tool for tool in case.required_tools if tool.casefold() not in used],
-        "must not use": [tool for tool in case.forbidden_tools if tool.casefold() in used],
+        "did not use": [tool for tool in case.required_tools if not is_used(tool)],
+        "must not use": [tool for tool in case.forbidden_tools if is_used(tool)],
     }
     note = "; ".join(f"{what} {listed(tools)}" for what, tools in faults.items() if tools)
     return Score(float(not note), note=note)

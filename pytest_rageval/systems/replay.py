@@ -191,7 +191,10 @@ class Replay:
         queries = squash(turn.earlier_turns[-1]["query"]), squash(turn.query)
         if len(self._cases_by_query.get(queries[1], ())) > 1:
             return
-        before, again = (self._all_by_query.get(query, [trace]) for query in queries)
+        before, again = (
+            [t for t in self._all_by_query.get(query, ()) if is_by_its_user(t, turn)] or [trace]
+            for query in queries
+        )
         newest = max(again, key=time_of)
         if any(time_of(trace) < time_of(other) <= time_of(newest) for other in before):
             raise NoResponse(

@@ -80,11 +80,11 @@ def test_steps_alone_say_what_was_retrieved(project):
 
 
 def test_a_case_says_which_tools_must_and_must_not_be_used(project):
-    case = {"query": "Q?", "expected_tools": [{"name": "Search"}], "forbidden_tools": "web"}
+    case = {"query": "Q?", "expected_tools": [{"name": "Search"}], "forbidden_tools": "web*"}
     assert_rag(case, {"answer": "So.", "steps": [search("a")]}, {"tool_use": 1})
 
     with pytest.raises(AssertionError, match="wrong_tool") as raised:
-        assert_rag(case, {"answer": "So.", "steps": [{"tool": "web"}]}, {"tool_use": 1})
+        assert_rag(case, {"answer": "So.", "steps": [{"tool": "web_fetch"}]}, {"tool_use": 1})
     assert "did not use Search; must not use web" in str(raised.value)
 
 

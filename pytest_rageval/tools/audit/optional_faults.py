@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from random import Random
 
 from pytest_rageval.metrics.agents import searches
@@ -53,7 +54,9 @@ def _wrong_tool(_: Planter, result: Result, response: Response, rng: Random) -> 
     if case.forbidden_tools:
         return replace(response, steps=[*steps, Step(rng.choice(case.forbidden_tools))])
     left_out = rng.choice(case.required_tools).casefold()
-    return replace(response, steps=[step for step in steps if step.tool.casefold() != left_out])
+    return replace(
+        response, steps=[step for step in steps if not fnmatchcase(step.tool.casefold(), left_out)]
+    )
 
 
 def _leak_passage(_: Planter, result: Result, response: Response, __: Random) -> Response | None:

@@ -20,7 +20,7 @@ from pytest_rageval.model import EXTRAS, Case, Place
 from pytest_rageval.progress import Progress
 from pytest_rageval.systems.base import System
 from pytest_rageval.systems.python import python_system
-from pytest_rageval.systems.registry import open_system
+from pytest_rageval.systems.registry import open_system, with_search_tools
 
 # The system under `system:` goes by this name, unless one of `systems` has it.
 DEFAULT = "default"
@@ -45,7 +45,7 @@ class Variant:
         assert system is not None
         if not self.bound:
             return system
-        tuned = python_system(*self.bound)
+        tuned = with_search_tools(python_system(*self.bound), self.settings.search_tools)
         return replace(system, ask=tuned.ask, retrieve=tuned.retrieve)
 
 
