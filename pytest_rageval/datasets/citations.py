@@ -23,7 +23,7 @@ _DOCUMENTS = (
     *("docid", "documentid", "fileid", "refdocid", "sourcepage", *_KINDS, "filepath", "filename"),
     *("file", "path", "sourcename", "documentname", "documenttitle", "title", "name"),
 )
-_PAGES = ("pagelabel", "pagenumber", "page", "startpagenumber")
+_PAGES = ("pagelabel", "pagenumber", "page", "startpagenumber", "pages", "pagenumbers")
 _NUMBERS = tuple(kind + end for kind in ("", *_KINDS[:6]) for end in ("number", "index"))
 # Anthropic's and Gemini's, which count from 0.
 _FROM_0 = ("documentindex", "searchresultindex")
@@ -176,11 +176,12 @@ def _from_fields(fields: Fields, depth: int) -> Iterator[Citation]:
 
 
 def _names(fields: Fields) -> list[str]:
-    page = _whole(_first(fields, _PAGES))
+    pages = re.findall(r"(?<![.\d])\d{1,5}", str(_first(fields, _PAGES)))
+    page = f", pages {', '.join(pages)}" if len(pages) > 1 else "".join(f"#page={n}" for n in pages)
     documents = (_name(fields.get(key)) for key in (*_ADDRESSES, *_DOCUMENTS))
     names = [
         *(_name(fields.get(key)) for key in _IDS),
-        *(f"{n}#page={page}" if n and page is not None and "#" not in n else n for n in documents),
+        *(n + page if n and "#" not in n else n for n in documents),
         *(f"document_index={n}" for key in _FROM_0 if (n := _whole(fields.get(key))) is not None),
     ]
     return list(dict.fromkeys(filter(None, names)))

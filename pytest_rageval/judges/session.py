@@ -78,10 +78,11 @@ class JudgeSession:
         from pytest_rageval.judges.citations import judge_citations
 
         others = iter(self._ask([q for q in questions if not isinstance(q, CitationQuestion)]))
-        judged = iter(judge_citations(citing, self._ask, embedded=self.record.kind == "local"))
+        ask = partial(self._ask, about="citations")
+        judged = iter(judge_citations(citing, ask, embedded=self.record.kind == "local"))
         return [next(judged if isinstance(q, CitationQuestion) else others) for q in questions]
 
-    def _ask(self, questions: Sequence[Question]) -> list[Verdict | JudgeError]:
+    def _ask(self, questions: Sequence[Question], about: str = "") -> list[Verdict | JudgeError]:
         identity = self.open()
         judges = {metric: _judge_key(identity, metric) for metric in {q.metric for q in questions}}
         keys = [f"verdict:{question_key(q, judges[q.metric])}" for q in questions]
@@ -89,7 +90,7 @@ class JudgeSession:
         outcomes, missing = self._sort_out({k: self._cache.get(k, _read_verdict) for k in by_key})
         if missing:
             new = [by_key[key] for key in missing]
-            label = f"judging {listed(sorted({question.metric for question in new}), most=2)}"
+            label = f"judging {about or listed(sorted({each.metric for each in new}), most=2)}"
             self._progress.announce(
                 f"{label} with {identity.model}: {len(new):,} new, {len(outcomes):,} cached, "
                 f"about {plural(self._judge.calls_needed(new), 'call')}"

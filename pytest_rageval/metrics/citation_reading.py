@@ -4,20 +4,27 @@ import re
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from pytest_rageval.metrics.citation_sources import Found, Sources, number_in, pages_in
+from pytest_rageval.metrics.citation_candidates import meant_as_citations
+from pytest_rageval.metrics.citation_fields import split_fields
+from pytest_rageval.metrics.citation_sources import Found, Sources
 from pytest_rageval.metrics.scoring import Scoring
 from pytest_rageval.model import Citation, Response
-from pytest_rageval.text.answer import as_markdown, parse_answer
+from pytest_rageval.text.answer import parse_answer
 from pytest_rageval.text.normalize import fold, one_line
-from pytest_rageval.text.patterns import pattern
-from pytest_rageval.text.references import ADDRESS, Reference, names_in, references_in
-from pytest_rageval.text.sources import PAGE
+from pytest_rageval.text.references import (
+    ADDRESS,
+    Reference,
+    names_in,
+    own_statements,
+    references_in,
+)
+from pytest_rageval.text.source_names import number_in
+from pytest_rageval.text.sources import makes_statement
 from pytest_rageval.text.spans import Span
 
 # `marker`: for the statement at its span. `tied`: for the part of the answer that it is `about`.
 # `listed`: for the whole answer. `mention`: for no statement, as a link that a passage gives.
 Role = Literal["marker", "tied", "listed", "mention"]
-_SLUG = pattern(r"[a-z]+(?:-[a-z]+)+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +43,8 @@ class Cited:
     about: Span | None = None
     # The item of the response's own list that it stands for.
     own: int | None = None
+    # Its quote, if the passages that it names don't have it. It then counts as naming nothing.
+    misquote: str = ""
 
 
 @dataclass(frozen=True)
@@ -47,10 +56,10 @@ class Citations:
 
 
 def read_citations(response: Response, scoring: Scoring) -> Citations:
-    text = as_markdown(response.answer or "")
     sources = Sources(response.contexts, scoring.citation_numbers)
-    references = _meant_as_citations(references_in(text), sources)
-    own = _with_statements(response.citations or [], text, sources)
+    text, in_fields = split_fields(response.answer or "", sources)
+    references = meant_as_citations(references_in(text), text, sources)
+    own = _with_statements(response.citations or in_fields, text, sources)
     own = _numbered(own, references, sources)
     items = [_from_own(index, item, text, sources) for index, item in enumerate(own)]
     entries = [(r, _from_entry(r, text, sources)) for r in references if r.kind == "entry"]
@@ -58,37 +67,23 @@ def read_citations(response: Response, scoring: Scoring) -> Citations:
     for item, cited in zip(own, items, strict=True):
         by_label |= {_label(each.name): cited for each in names_in(item.marker)}
     placed = [cited for cited in items if cited.span or cited.about]
-    inline = [
-        _from_text(reference, by_label, sources)
+    written = [
+        (reference.kind, _from_text(reference, by_label, sources))
         for reference in references
         if reference.kind != "entry" and not any(_overlap(reference.span, c.span) for c in placed)
     ]
+    inline = [cited for kind, cited in written if kind != "attributed"]
     listed = [cited for _, cited in entries] + [cited for cited in items if cited not in placed]
     found = _with_lists([*inline, *placed], listed)
+    # "According to the Handbook" is only a citation where the answer has no better ones.
+    role: Role = "mention" if any(cited.role != "mention" for cited in found) else "marker"
+    found += [replace(cited, role=role) for kind, cited in written if kind == "attributed"]
+    found += [link for entry, cited in entries for link in _unknown_link(entry, cited, sources)]
     found = [replace(c, passages=_passages(c.sources, sources)) for c in found]
     for reference in references:
-        if reference.kind == "bracketed":
-            text = _as_footnote(text, reference.span)
+        if reference.candidate and reference.kind != "attributed":
+            text = _hidden(text, reference.candidate, reference.kind == "cell")
     return Citations(text, sources, found)
-
-
-def _meant_as_citations(references: list[Reference], sources: Sources) -> list[Reference]:
-    """Leave out words in brackets that name no passage, and asides such as "(see step 2)"."""
-    have_pages = any(source.pages for source in sources.all)
-    named = [r for r in references if r.kind == "bracketed" and sources.named(r.name)]
-
-    def is_meant(reference: Reference) -> bool:
-        name = reference.name
-        if reference.kind == "bracketed":
-            # Beside such markers, or passages with such ids, "[travel-policy]" is one too.
-            is_id = (named and re.fullmatch(r"(?!sic)[a-z][\w/.:-]+", name, re.IGNORECASE)) or (
-                _SLUG.fullmatch(name) and any(_SLUG.fullmatch(each.id) for each in sources.all)
-            )
-            is_number = re.fullmatch(r"\[\d{3}\]", reference.marker)
-            return bool(is_id or is_number or (reference in named and not name.isdecimal()))
-        return not re.fullmatch(PAGE, name, re.IGNORECASE) or (have_pages and bool(pages_in(name)))
-
-    return list(filter(is_meant, references))
 
 
 def _numbered(own: list[Citation], references: list[Reference], sources: Sources) -> list[Citation]:
@@ -100,7 +95,7 @@ def _numbered(own: list[Citation], references: list[Reference], sources: Sources
         return own
     first = int(sources.numbers != "from_0")
     listed = {index for item in own for index in _named_by(item, sources)}
-    names = [item.names[0] if item.names else "" for item in own]
+    names = [min(item.names, key=str.isdecimal, default="") for item in own]
     counting = (r.name for r in references if number_in(r.name) in range(first, first + len(own)))
     is_counted = all(map(ADDRESS.match, names)) or (
         all(number_in(name) is None for name in names)
@@ -114,6 +109,8 @@ def _from_own(index: int, item: Citation, text: str, sources: Sources) -> Cited:
     name = next(iter(item.names), "")
     shown = name or (f'"{one_line(item.quote, 60)}"' if item.quote else item.marker or "nothing")
     cited = Cited(shown, None, (), found, name, "listed", own=index)
+    if found and item.quote not in item.names and sources.lack(item.quote, found):
+        cited = replace(cited, sources=(), misquote=item.quote)
     about = _part_of(text, item)
     if about is None:
         return cited
@@ -176,17 +173,44 @@ def _part_of(text: str, item: Citation) -> Span | None:
 
 
 def _from_entry(entry: Reference, text: str, sources: Sources) -> Cited:
-    found = sources.named(entry.name) or sources.mentioning(entry.name)
+    name = entry.name
+    found = sources.named(name) or _mentioning(name, sources)
     # Titles can't be held against passages that have none, so the entry's number is all there is.
-    if not found and entry.label and not (sources.have_documents or number_in(entry.name)):
-        found = sources.named(entry.label) if not sources.is_ruled_out(entry.name) else ()
-    # "Source: leave.pdf" under each paragraph is that paragraph's marker.
-    answer = parse_answer(text)
-    is_between = (
-        answer.statements[-1].span[0] > answer.source_spans[0][0] > answer.statements[0].span[0]
-    )
-    role: Role = "marker" if is_between and not entry.label else "listed"
+    # The same goes for an entry that only sums its passage up.
+    is_summary = makes_statement(name) and not (sources.would_have(name) or ADDRESS.search(name))
+    is_unchecked = (is_summary or not sources.have_documents) and not sources.is_ruled_out(name)
+    if not found and entry.label and is_unchecked and not number_in(name):
+        found = sources.named(entry.label)
+    role: Role = "marker" if not entry.label and _is_under_paragraph(entry, text) else "listed"
     return Cited(entry.marker, entry.span, (), found, entry.name, role)
+
+
+def _is_under_paragraph(entry: Reference, text: str) -> bool:
+    """Whether an entry is for one paragraph, as "Source: leave.pdf" under each of them is."""
+    answer = parse_answer(text)
+    spans = [entry.span, *answer.source_spans]
+    stated = [statement.span[0] for statement in own_statements(text, answer.statements)]
+    # One list under a title of its own is the whole answer's, even with a remark after it.
+    has_label = re.search("[:：]", text[text.rfind("\n", 0, entry.span[0]) + 1 : entry.span[0]])
+    first, last = min(spans)[0], len(text) if has_label else max(spans)[0]
+    return min(stated, default=first) < first and any(first < at < last for at in stated)
+
+
+def _unknown_link(entry: Reference, cited: Cited, sources: Sources) -> list[Cited]:
+    """Return the address in an entry that was resolved by its number, which vouches for no link."""
+    address = ADDRESS.search(entry.name)
+    if (
+        not (address and cited.sources)
+        or sources.named(address[0])
+        or sources.mentioning(address[0])
+    ):
+        return []
+    return [Cited(address[0], None, name=address[0], role="mention")]
+
+
+def _mentioning(name: str, sources: Sources) -> Found:
+    """A title may stand in its passage's text, but a file that does is another one."""
+    return () if sources.would_have(name) else sources.mentioning(name)
 
 
 def _from_text(reference: Reference, by_label: dict[str, Cited], sources: Sources) -> Cited:
@@ -196,9 +220,9 @@ def _from_text(reference: Reference, by_label: dict[str, Cited], sources: Source
     # A number that the list of sources lacks leads the reader nowhere.
     is_unlisted = number_in(name) is not None and "1" in by_label
     found = () if is_unlisted else sources.named(name)
-    if not found and (found := sources.mentioning(name)) and reference.kind == "link":
+    if not found and reference.kind == "link" and (found := sources.mentioning(name)):
         return Cited(marker, span, (), found, name, "mention")
-    return Cited(marker, span, (), found, name)
+    return Cited(marker, span, (), found or _mentioning(name, sources), name)
 
 
 def _with_lists(placed: list[Cited], listed: list[Cited]) -> list[Cited]:
@@ -227,9 +251,8 @@ def _passages(found: Found, sources: Sources) -> tuple[int, ...]:
     return tuple(dict.fromkeys(sources.all[index].passage for index in found))
 
 
-def _as_footnote(text: str, span: Span) -> str:
+def _hidden(text: str, span: Span, is_cell: bool) -> str:
     """Overwrite a marker that only the passages' names gave away, so that it is no statement's."""
-    start = max(text.rfind(bracket, 0, span[0] + 1) for bracket in "[【")
-    end = min(at for bracket in "]】" if (at := f"{text}]】".find(bracket, span[1] - 1)) >= 0) + 1
+    start, end = span
     marker = "[1]" if end - start == len("[1]") else f"[^{'x' * (end - start - 3)}]"
-    return text[:start] + marker + text[end:]
+    return text[:start] + (" " * (end - start) if is_cell else marker) + text[end:]

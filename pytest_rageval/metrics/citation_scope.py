@@ -9,6 +9,7 @@ from pytest_rageval.metrics.citation_sources import Sources
 from pytest_rageval.text.answer import parse_answer
 from pytest_rageval.text.outline import Statement
 from pytest_rageval.text.patterns import pattern
+from pytest_rageval.text.references import own_statements
 from pytest_rageval.text.spans import Span, blanked
 
 # A list or a table belongs to the paragraph that leads into it.
@@ -31,7 +32,7 @@ class CitedAnswer:
 def covered(text: str, citations: Sequence[Cited]) -> list[list[Span]]:
     """Return, for each citation, the spans of the statements that it is for."""
     answer = parse_answer(text)
-    spans = list(dict.fromkeys(statement.span for statement in answer.statements))
+    spans = list(dict.fromkeys(each.span for each in own_statements(text, answer.statements)))
     bare = blanked(text, answer.marker_spans)
     own = [_own(bare, spans, cited) for cited in citations]
     taken = {

@@ -4,13 +4,24 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from urllib.parse import unquote
 
 from pytest_rageval.metrics.scoring import CitationNumbers
 from pytest_rageval.model import Passage
-from pytest_rageval.text.normalize import fold, one_line, squash
+from pytest_rageval.text.normalize import fold, one_line
 from pytest_rageval.text.patterns import pattern
 from pytest_rageval.text.references import ADDRESS, ANY_ADDRESS
+from pytest_rageval.text.source_names import (
+    address_forms,
+    counts_from_0,
+    file_parts,
+    form_of,
+    number_in,
+    pages_in,
+    quoted_parts,
+    spelled,
+    without_pages,
+    wording,
+)
 from pytest_rageval.text.sources import EXTENSION, KIND, PAGE
 
 # Indexes into `Sources.all`.
@@ -22,15 +33,7 @@ _NAME_KEY = pattern(
     r"|source(?:file|page)?|file|href|docnmkwd|documentkeyword"
 )
 _PAGE_KEY = pattern(r"pages?(?:label|numbers?|num|no)?|.*documentpagenumber")
-_NUMBER = pattern(
-    rf"\[?(?:(?P<from_0>(?-i:ID): ?|document_index=)|{KIND}[ _:：#.-]{{0,2}})?(?P<n>\d{{1,9}})\]?",
-    re.IGNORECASE,
-)
 _OPENING = pattern(rf"{KIND} ?\d{{1,3}}(?=\s|$)", re.IGNORECASE)
-_PAGES = pattern(
-    r"(?:#page=|\b(?:pages?|pp?\.?)[ :=]{0,2}|第 ?)(\d{1,5})(?: ?[–-] ?(\d{1,5}))?(?: ?页)?",
-    re.IGNORECASE,
-)
 # Labels with which a prompt's template opens each passage. They may be all the names there are.
 _LABELS = [
     pattern(rf"^[ \t]*{label}", re.IGNORECASE | re.MULTILINE)
@@ -41,7 +44,8 @@ _LABELS = [
     )
 ]
 _LINK = pattern(r"\[([^\[\]]*)\]\(([^()\s]+)[^()]*\)")
-_BETWEEN_PIECES = pattern(r"\s[-–—|]\s|[,:;]\s|[，：；《》“”\"()（）*\[\]]")
+_BETWEEN_PIECES = pattern(r"\s[-–—|]\s|[,:;]\s|:(?=\d+$)|[，：；《》“”\"()（）*\[\]]")
+_FILE = pattern(EXTENSION, re.IGNORECASE)
 _SHORTEST_QUOTE = 12
 
 
@@ -62,26 +66,57 @@ class Source:
     def names(self) -> tuple[str, ...]:
         return (self.id, *self.documents) if self.id else self.documents
 
+    @cached_property
+    def addresses(self) -> set[str]:
+        return address_forms(*self.names)
+
+    @cached_property
+    def links(self) -> set[str]:
+        """The addresses that its text gives."""
+        return address_forms(*ANY_ADDRESS.findall(self.text))
+
+    @cached_property
+    def files(self) -> list[tuple[list[str], set[str], set[str]]]:
+        heading = re.match(r"\s*#*([^\n]{1,100})\n", self.text)
+        return [file_parts(each) for each in (*self.names, *(heading.groups() if heading else ()))]
+
+    @cached_property
+    def folded(self) -> str:
+        return fold(self.text)
+
+    @cached_property
+    def wording(self) -> str:
+        return wording(self.text)
+
 
 class Sources:
     def __init__(self, passages: Sequence[Passage], numbers: CitationNumbers) -> None:
         self.all = [source for n, each in enumerate(passages) for source in _sources(n, each)]
         self.numbers = numbers
+        self._is_one_text = len(passages) == 1
 
     @cached_property
     def have_addresses(self) -> bool:
         return any(ADDRESS.match(name) for source in self.all for name in source.names)
 
     @cached_property
+    def have_files(self) -> bool:
+        names = (name for source in self.all for name in source.names)
+        return any(_FILE.search(name) and not ADDRESS.match(name) for name in names)
+
+    @cached_property
     def have_documents(self) -> bool:
         """Whether any passage has a name that a list of sources could show."""
-        files = (re.search(EXTENSION, source.id) or source.documents for source in self.all)
-        return self.have_addresses or any(files)
+        return self.have_addresses or self.have_files or any(each.documents for each in self.all)
+
+    def position(self, index: int) -> int:
+        """Return a source's place, from 0. Parts count only if one text is all there is."""
+        return index if self._is_one_text else self.all[index].passage
 
     def shown(self, index: int) -> str:
         """Return a source as a message names it."""
-        name = next(iter(self.all[index].names), "")
-        return f"passage {index + 1} ({one_line(name, 80)})" if name else f"passage {index + 1}"
+        name, passage = next(iter(self.all[index].names), ""), f"passage {self.position(index) + 1}"
+        return f"{passage} ({one_line(name, 80)})" if name else passage
 
     def with_id(self, name: str) -> Found:
         return self._where(lambda source: fold(source.id) == fold(name))
@@ -92,79 +127,96 @@ class Sources:
         if found := self.with_id(name):
             return found
         if address := ADDRESS.search(name):
-            wanted = _address(address[0])
-            found = self._where(lambda source: wanted in map(_address, source.names))
+            wanted = address_forms(address[0])
+            found = self._where(lambda source: wanted & source.addresses)
         else:
-            found = self._in_document(_PAGES.sub("", name))
+            found = self._in_document(without_pages(name))
         pages = pages_in(name)
         return tuple(n for n in found if _agree(pages, self.all[n].pages))
 
     def mentioning(self, name: str) -> Found:
         """Find the passages in whose text an address or a name stands."""
         if address := ADDRESS.search(name):
-            wanted = _address(address[0])
-            return self._where(lambda s: wanted in map(_address, ANY_ADDRESS.findall(s.text)))
+            wanted = address_forms(address[0])
+            return self._where(lambda source: wanted & source.links)
         name = fold(name).removeprefix("mailto:").removeprefix("tel:")
         if number_in(name) is not None or re.fullmatch(KIND, name):
             return ()
         whole = re.compile(rf"(?<![\w-]){re.escape(name)}(?![\w-])", re.ASCII)
-        return self._where(lambda source: whole.search(fold(source.text)))
+        return self._where(lambda source: name in source.folded and whole.search(source.folded))
 
     def holding(self, quote: str) -> Found:
-        parts = [part for part in map(squash, re.split(r"\.{3}|…", quote)) if part]
-        return self._where(lambda s: parts and all(part in squash(s.text) for part in parts))
+        """Find the passages that have a quote's words, whatever its punctuation and markup."""
+        parts = quoted_parts(quote)
+        return self._where(lambda source: parts and all(part in source.wording for part in parts))
+
+    def lack(self, quote: str, found: Found) -> bool:
+        """Whether a quote is in none of these passages, and is no longer copy of one either."""
+        said = "".join(quoted_parts(quote))
+        if len(said.encode()) < _SHORTEST_QUOTE or set(found) & set(self.holding(quote)):
+            return False
+        return not any(
+            2 * sum(len(part) for part in quoted_parts(source.text) if part in said)
+            >= len(source.wording)
+            for source in (self.all[index] for index in found)
+        )
 
     def is_ruled_out(self, name: str) -> bool:
         """Whether the passages have names of this very form, so that no other reading is tried."""
         if ADDRESS.match(name):
             return self.have_addresses
-        form = re.sub(r"\d+", "0", fold(name))
-        forms = (re.sub(r"\d+", "0", fold(each)) for source in self.all for each in source.names)
-        return form != "0" and form in forms
+        return form_of(name) != "0" and form_of(name) in self._forms
+
+    def would_have(self, name: str) -> bool:
+        """Whether the name is a file's, and the passages say which files they are from."""
+        return self.have_files and bool(_FILE.search(name)) and not ADDRESS.search(name)
+
+    @cached_property
+    def _forms(self) -> set[str]:
+        return {form_of(name) for source in self.all for name in source.names}
 
     def _numbered(self, name: str, number: int) -> Found:
         # "[doc3]" is an id where passages have such ids.
         if self.is_ruled_out(name):
-            return self._where(lambda source: fold(name) in map(fold, source.names))
-        by_id = self.with_id(str(number))
+            return self._where(lambda source: spelled(name) in map(spelled, source.names))
+        by_id = self._where(lambda source: number_in(source.id) == number)
         if self.numbers == "ids":
             return by_id or self._where(lambda source: source.number == number)
         labels = [source.number for source in self.all]
         if labels and None not in labels and len(set(labels)) == len(labels):
             return self._where(lambda source: source.number == number)
-        written = _NUMBER.fullmatch(name)
-        position = number - (self.numbers == "from_1" and not (written and written["from_0"]))
-        return (position,) if 0 <= position < len(self.all) else by_id
+        position = number - (self.numbers == "from_1" and not counts_from_0(name))
+        found = tuple(n for n in range(len(self.all)) if self.position(n) == position)
+        return found or (by_id if position >= 0 else ())
 
     def _in_document(self, name: str) -> Found:
         if not re.search(r"\w", name):  # It was only a page.
             return self._where(lambda source: source.pages)
         links = [part for link in _LINK.findall(name) for part in reversed(link)]
-        pieces = [name, *links, *_BETWEEN_PIECES.split(re.sub(PAGE, ",", name, flags=re.I))]
-        for piece in filter(None, (piece.strip(" .,，。") for piece in pieces)):
+        rest = re.sub(PAGE, ",", name, flags=re.IGNORECASE)
+        if (number := rest.strip(" ,，")).isdecimal():  # as in "[1, p. 4]"
+            return self.named(number)
+        pieces = [piece.strip(" .,，。") for piece in (*links, *_BETWEEN_PIECES.split(rest))]
+        # A title, a number or a quote can't make up for the wrong file.
+        pieces = list(filter(self.would_have, pieces)) or pieces
+        for piece in filter(None, (name.strip(" .,，。"), *pieces)):
+            file = file_parts(piece)
             found = (
                 self.with_id(piece)
-                or tuple(n for n, source in enumerate(self.all) if _is_in(piece, source))
-                or (self.named(opening[0]) if (opening := _OPENING.match(piece)) else ())
+                or tuple(n for n, source in enumerate(self.all) if _is_in(*file, source))
+                or (self._opening(piece) if not self.would_have(name) else ())
                 or (self.holding(piece) if _is_quoted(piece, name) else ())
             )
             if found:
                 return found
         return ()
 
+    def _opening(self, name: str) -> Found:
+        opening = _OPENING.match(name)
+        return self.named(opening[0]) if opening else ()
+
     def _where(self, matches: Callable[[Source], object]) -> Found:
         return tuple(index for index, source in enumerate(self.all) if matches(source))
-
-
-def number_in(name: str) -> int | None:
-    """Return the number of a name such as "2", "doc2" or "Passage 2"."""
-    found = _NUMBER.fullmatch(name)
-    return int(found["n"]) if found else None
-
-
-def pages_in(name: str) -> frozenset[int]:
-    ranges = (range(int(a), int(b or a) + 1) for a, b in _PAGES.findall(name))
-    return frozenset(page for pages in ranges for page in pages)
 
 
 def _sources(index: int, passage: Passage) -> Iterator[Source]:
@@ -195,31 +247,15 @@ def _ints(value: object) -> list[int]:
     return list(map(int, numbers))
 
 
-def _address(url: str) -> str:
-    """Return an address without what leaves the page the same."""
-    url = re.sub(r"(?i)^(?:https?://)?(?:www\.)?|#(?![/!]).*|(?<=[?&])utm_\w+=[^&#]*&?", "", url)
-    host, slash, path = unquote(url).rstrip("?&/").partition("/")
-    return host.lower() + slash + path
-
-
-def _is_in(name: str, source: Source) -> bool:
-    """Whether the name is that of the source's document, and of no other part of it."""
-    heading = re.match(r"\s*#*([^\n]{1,100})\n", source.text)
-    path, extension, part = _file(name)
-    files = [_file(each) for each in (*source.names, *(heading.groups() if heading else ()))]
-    return _agree(part, {each for *_, parts in files for each in parts}) and any(
-        path[-1] and path[-len(other) :] == other[-len(path) :] and _agree(extension, kind)
-        for other, kind, _ in files
-    )
-
-
-def _file(name: str) -> tuple[list[str], set[str], set[str]]:
-    """Return a name's path without punctuation, and its extension and "#" part if it has them."""
-    name, _, part = fold(unquote(_PAGES.sub("", name))).partition("#")
-    extension = re.search(f"{EXTENSION}$", name)
-    steps = re.split(r"[/\\]", name[: extension.start()] if extension else name)
-    path = [re.sub(r"[\W_]", "", step) for step in steps]
-    return path, {extension[0]} if extension else set(), {part} - {""}
+def _is_in(path: list[str], extension: set[str], part: set[str], source: Source) -> bool:
+    """Whether a file is the source's document, and no other part of it."""
+    same = [
+        kind
+        for other, kind, _ in source.files
+        if path[-1] and path[-len(other) :] == other[-len(path) :]
+    ]
+    parts = {each for *_, parts in source.files for each in parts}
+    return bool(same) and _agree(extension, set().union(*same)) and _agree(part, parts)
 
 
 def _agree(cited: frozenset[int] | set[str], known: frozenset[int] | set[str]) -> bool:

@@ -18,14 +18,15 @@ from pytest_rageval.metrics.base import (
 from pytest_rageval.metrics.citation_question import CitationQuestion, CitationVerdict, Finding
 from pytest_rageval.metrics.citation_reading import Citations, Cited, read_citations
 from pytest_rageval.metrics.citation_scope import CitedAnswer, covered
-from pytest_rageval.metrics.citation_sources import Sources, number_in
+from pytest_rageval.metrics.citation_sources import Sources
 from pytest_rageval.metrics.scoring import Scoring
 from pytest_rageval.model import Claim, Response, Score, Verdict
 from pytest_rageval.text.answer import as_markdown
 from pytest_rageval.text.claims import claims_in, without_bare_replies
 from pytest_rageval.text.counting import plural
 from pytest_rageval.text.outline import Statement
-from pytest_rageval.text.references import ADDRESS
+from pytest_rageval.text.references import ADDRESS, own_statements
+from pytest_rageval.text.source_names import number_in
 
 _NO_CITATION = "the answer cites nothing"
 
@@ -51,7 +52,7 @@ def _score(scorer: _Scorer, scoring: Scoring, attempt: Attempt) -> Score | Pendi
 
 def _read(attempt: Attempt, stated: list[Statement], found: Citations) -> CitedAnswer:
     _require_names(attempt.response, found)
-    statements = claims_in(found.text)
+    statements = own_statements(found.text, claims_in(found.text))
     if attempt.refused:
         statements = [s for s in statements if s.text in {each.text for each in stated}]
     if not statements:  # Extracted fields have no place in the text, so all is cited for all.
@@ -68,7 +69,7 @@ def _read(attempt: Attempt, stated: list[Statement], found: Citations) -> CitedA
 def _require_names(response: Response, found: Citations) -> None:
     """A citation is not called invalid where no citation of its kind could have been found."""
     sources = found.sources
-    if not sources.all or any(cited.sources for cited in found.cited):
+    if not sources.all or any(cited.sources or cited.misquote for cited in found.cited):
         return
     for cited in found.cited:
         is_address = ADDRESS.fullmatch(cited.name) and cited.own is None

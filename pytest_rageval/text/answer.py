@@ -62,7 +62,20 @@ def parse_answer(raw: str) -> Answer:
 
 def as_markdown(raw: str) -> str:
     """Return the answer itself, or the list that a JSON answer is read as."""
-    return _json_as_list(without(raw, reasoning_spans(raw)).strip()) or raw
+    return as_list(json_object(raw)) or raw
+
+
+def json_object(raw: str) -> dict[str, object]:
+    """Return the fields of an answer that is one JSON object, and none of any other."""
+    return _json_object(without(raw, reasoning_spans(raw)).strip())
+
+
+def as_list(value: object) -> str:
+    """Write a JSON value as a Markdown list, with its keys as labels."""
+    try:
+        return "\n".join(_as_list(value, ""))
+    except RecursionError:
+        return ""
 
 
 def is_blank(raw: str) -> bool:
@@ -77,19 +90,19 @@ def is_literal(phrase: str) -> bool:
 
 def _read_json(text: str, span: Span) -> Outline | None:
     """Read an answer that is one JSON object as a list of its values, labelled by their keys."""
-    if not (listed := _json_as_list(text)):
+    if not (listed := as_list(_json_object(text))):
         return None
     found = read_outline(listed)
     statements = [replace(statement, span=span) for statement in found.statements]
     return Outline(statements, lines=found.lines)
 
 
-def _json_as_list(text: str) -> str:
+def _json_object(text: str) -> dict[str, object]:
     try:
         value = json.loads(re.sub(r"\A```(?:json)?|```\Z", "", text))
-        return "\n".join(_as_list(value, "")) if isinstance(value, dict) else ""
     except (ValueError, RecursionError):
-        return ""
+        return {}
+    return value if isinstance(value, dict) else {}
 
 
 def _as_list(value: object, indent: str) -> Iterator[str]:

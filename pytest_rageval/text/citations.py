@@ -65,6 +65,16 @@ def citation_spans(text: str) -> list[Span]:
     return spans
 
 
+def is_value(text: str, start: int, end: int) -> bool:
+    """Whether brackets stand where a value does. `start` is before the space that leads to them."""
+    before, after = text[max(start - 12, 0) : start], text[end : end + 12]
+    # In "Answer: [42]" nothing else could be the answer, unlike in "Source: [2]".
+    is_all_there_is = before.endswith((":", "：")) and not after.strip(" .。")
+    if is_all_there_is and not _INTRODUCED.search(f"{before} 1"):
+        return True
+    return bool(_BEFORE_VALUE.search(before) or (_UNIT.match(after) and before[-1:].isalpha()))
+
+
 def _cites(found: re.Match[str]) -> bool:
     inside = (found["square"] or found["round"] or "").strip(" *_")
     if introduced := _INTRODUCED.fullmatch(inside):
@@ -82,11 +92,7 @@ def _cites(found: re.Match[str]) -> bool:
         return bool(_LINK_MARKER.fullmatch(inside)) or (
             found["target"] in ("(CITE)", "(QUOTE)") or (follows and not makes_statement(inside))
         )
-    # In "Answer: [42]" nothing else could be the answer, unlike in "Source: [2]".
-    is_all_there_is = before.endswith((":", "：")) and not after.strip(" .。")
-    if is_all_there_is and not _INTRODUCED.search(f"{before} 1"):
-        return False
-    if not inside or _BEFORE_VALUE.search(before) or (_UNIT.match(after) and before[-1:].isalpha()):
+    if not inside or is_value(found.string, *found.span()):
         return False
     ends_sentence = before.endswith((".", "。")) or (before and not re.match(r" *\w", after))
     is_title = ends_sentence and not inside[0].islower() and names_document(inside)

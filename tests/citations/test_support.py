@@ -113,6 +113,14 @@ SCOPES = {
     f"No. {LEAVE}. [leave] {PRICE} [price].": (1, 1),
     f"{LEAVE} [1]. I couldn't find anything about lunch. Hope this helps!": (1, 1),
     f"{LEAVE}. {PRICE}.": (0, 0),
+    f"{LEAVE}.\n\n{PRICE}.\n\nSources:\n- leave.md\n\n{CARRY}.": (1, 0.67),
+    f"{DESK} [1].\n\nSources:\n[1] desk.md: {DESK} in 2 steps.": (1, 1),
+    f"| Rule | Source |\n|-|-|\n| {LEAVE} | leave |\n| {PRICE} | desk.md |": (0.5, 0.5),
+    f"According to leave.md: {LEAVE}. {CARRY} [1].": (1, 1),
+    f'{{"claims": [{{"text": "{LEAVE}.", "source": "leave"}}, {{"x": "{DESK}.", "source": 2}}]}}': (
+        0.5,
+        0.5,
+    ),
 }
 
 
@@ -147,6 +155,14 @@ def test_a_server_is_asked_once_for_each_passage_and_then_only_what_changed(scor
     judge.requests.clear()
     scored(f"{PRICE} [price]. {LEAVE} [leave.md]. {DESK} [3].")
     assert [request.given["statements"] for request in judge.requests] == [[f"{DESK}."]]
+
+
+def test_the_progress_line_names_citations(project, judge):
+    row = {"id": "a", "query": "Why?"}
+    project.cases([row])
+    project.traces([row | {"answer": f"{LEAVE} [1].", "contexts": [f"{LEAVE}."]}])
+    project.config({"metric": METRICS[0], "min": 1}, judge="j", judges={"j": judge.config()})
+    assert "judging citations with" in project.gate().output
 
 
 def test_no_verdict_and_no_text_give_no_score(scored, judge):

@@ -81,6 +81,26 @@ MARKERS = {
     " at https://hr.example.com/for": "-",
     " at https://desks.example.com/": "2",
     " (Source: Passage 2 lists this)": "1",
+    " [1, 250]": "0 -",
+    " [S2] [#1]": "1 0",
+    " [1, p. 4] [3, p. 4]": "0 -",
+    " [Data: Sources (1, 2); Reports (7, +more)]": "0 1 -",
+    " [c_22]": "1",
+    " [pricing.pdf]": "-",
+    " [Document 2: travel.md]": "-",
+    " [`pricing.md`] (source: `travel.md`)": "1 -",
+    " (Staff Handbook.pdf, pages 7, 9)": "2",
+    " [pricing.md:4]": "1",
+    " (Pricing Guide). Ask (Monday to Friday) or fly (Travel Policy)": "1 -",
+    " (c-22), not (c-29)": "1 -",
+    ", according to the Pricing Guide": "1",
+    ", according to travel.md": "-",
+    ", according to the IRS": "",
+    f"。详见{URL}获取信息": "0",
+    " at pay.example.net/login": "-",
+    " per month [leave-policy]. Click [Save] [...]": "0",
+    " in the range [0, 100], or it returns [404]": "",
+    " in rows[0] and row_ids[7] (`settings.json`) of ASP.NET/Core": "",
     " [sic] (see step 2) `[2]` `https://localhost/x`": "",
 }
 ANSWERS = {
@@ -94,6 +114,20 @@ ANSWERS = {
     f"{ANSWER}\n\n### References\n- [Leave]({URL})\n- Pricing Guide": "0 1",
     f"{ANSWER} Sources: pricing.md, travel.md": "1 -",
     f'{{"answer": "{PRICE}.", "sources": ["c-22"]}}': "1",
+    f'{{"answer": "{PRICE}.", "source_ids": ["c-22", "c-29"]}}': "1 -",
+    f'{{"answer": "{PRICE} [1].", "citations": [{{"id": 1, "file": "pricing.md"}}]}}': "1",
+    '{"answer": "Free.", "citations": [{"source_id": 2, "quote": "Pro is free for all"}]}': "-",
+    f'{{"answer": "{PRICE} [1].", "sources": {{"1": "c-22"}}, "citations": false}}': "1",
+    '{"river": "Nile", "source": "Lake Victoria"}': "",
+    f"{PRICE} [1].\r\n\r\nSources:\r\n1. `pricing.md`\r\n2. travel.md": "1 -",
+    f"{PRICE} [1].\n\nSources:\n[1] pricing.md (page 1): {PRICE}.": "1",
+    f'{PRICE} [1].\n\nSources:\n[1] travel.md: "{PRICE}"': "-",
+    f"{PRICE} [2].\n\nSources:\n- pricing.md\n- Prices may rise by 5% a year.": "1",
+    f"{PRICE} [2].\n\nSources: None": "1",
+    "| Plan | Source |\n|-|-|\n| Pro | pricing.md |\n| Max | 3 |\n| C | Memo |\n| X |-|": "1 2 -",
+    "| River | Source |\n|-|-|\n| Nile | Lake Victoria |": "",
+    "| Booking | Reference |\n|-|-|\n| Hotel | 2 |": "",
+    "根据《Pricing Guide》，专业版每月25元。根据《差旅制度》，可以报销。": "1 -",
 }
 
 
@@ -118,6 +152,32 @@ def test_what_a_number_names():
     assert named(f"{LEAVE} [1][5].", [f"Source 4:\n{PRICE}.", f"Source 5:\n{LEAVE}."]) == "- 1"
 
 
+def test_ids_that_are_numbers_or_are_spelled_another_way():
+    assert named(f"{LEAVE} [1043] [2077].", [{"id": "1042"}, {"id": "1043"}]) == "1 -"
+    assert named(f"{LEAVE} [doc_1] [Document 7].", [{"id": "doc-7"}, {"id": "doc-1"}]) == "1 0"
+    found = validity(f"{LEAVE} [0]. {PRICE} [1].", [{"id": 0}, {"id": 1}])
+    assert found.claims[0].reason.endswith("set `citation_numbers: from_0`)")
+
+
+def test_labels_inside_one_of_several_passages_do_not_move_the_others():
+    assert named(f"{PRICE} [2][3].", ["[Note] One.\n[Tip] Two.", PRICE]) == "1 -"
+
+
+def test_what_a_passage_only_speaks_of_is_not_cited():
+    contexts = [{"text": "See leave.pdf, and read sys.argv[7].", "doc_id": "index.md"}]
+    assert named(f"{LEAVE} [leave.pdf]. Read sys.argv[7].", contexts) == "-"
+
+
+def test_a_long_list_of_numbers_is_read_at_once():
+    assert named(f"{LEAVE} [1]. Sort [{'1, ' * 60}x].") == "0"
+
+
+def test_a_made_up_quote_is_named():
+    found = validity(ANSWER, citations=[{"id": "c-22", "quote": "Pro costs $2.5 a year"}])
+    reason = 'it cites c-22, which does not have the quote "Pro costs $2.5 a year"'
+    assert (found.value, found.claims[0].reason) == (0, reason)
+
+
 def test_passages_that_were_joined_are_named_by_their_labels():
     joined = [f"a.pdf#page=10: {LEAVE}.\n\nb.pdf#page=2: {PRICE}."]
     assert named(f"{LEAVE} [b.pdf#page=2][a.pdf][a.pdf#page=1][c.pdf].", joined) == "0 0 - -"
@@ -125,8 +185,11 @@ def test_passages_that_were_joined_are_named_by_their_labels():
 
 def test_a_list_of_titles_is_not_held_against_passages_with_no_names():
     answer = f"{LEAVE}. [1]\n\nSources:\n[1] Leave FAQ — https://example.com/faq\n[2] Prices, p. 4"
-    assert validity(answer, UNNAMED).value == 1
+    assert validity(answer.replace(" — https://example.com/faq", ""), UNNAMED).value == 1
     assert validity(answer).value == 0
+    # The entries still name their passages, but that vouches for no address.
+    assert named(answer, UNNAMED) == "0 1 -"
+    assert "links to https://example.com/faq" in validity(answer, UNNAMED).claims[0].reason
 
 
 class Quoted(BaseModel):
@@ -185,6 +248,10 @@ LISTS = [
     ([("Staff Handbook.pdf", 9), {"passage_index": 2}, {"reference": "leave-policy"}], "2 1 0"),
     ([{"segment": {"text": PRICE}, "groundingChunkIndices": [0, 1]}], "0 1"),
     ([{"type": "text", "text": LEAVE}, {"type": "file_path", "file_id": "made"}], ""),
+    ([{"source": "Staff Handbook.pdf", "pages": pages} for pages in ([8, 9], [70, 71])], "2 -"),
+    ([{"source": "Staff Handbook.pdf", "page": 4, "quote": DESK}], "-"),
+    ([{"id": "c-23", "snippet": "…<em>desks</em> are  booked daily…"}], "2"),
+    ([{"id": "c-22", "content": f"Prices\n{PRICE}. The rest of the page follows."}], "1"),
     (True, ""),
 ]
 
@@ -207,6 +274,7 @@ def test_markers_refer_to_a_list_that_numbers_its_items():
     azure = [{"filepath": "Staff Handbook.pdf", "content": LEAVE, "chunk_id": "1"}, "c-22"]
     assert named(f"{LEAVE} [doc1]. {PRICE} [doc2].", citations=azure) == "0 1"
     assert named(f"{PRICE} [doc1].", citations=azure[1:]) == "1"
+    assert named(f"{PRICE} [doc1].", citations=[{"filepath": "pricing.md", "chunk_id": "0"}]) == "1"
     note = {"type": "file_citation", "text": "【4:0†source】", "file_citation": {"file_id": "c-22"}}
     assert named(f"{PRICE}【4:0†source】.", citations=[note]) == "1"
 

@@ -7,12 +7,12 @@ from random import Random
 
 from pytest_rageval.metrics.citation_reading import Citations, Cited, read_citations
 from pytest_rageval.metrics.citation_scope import covered
-from pytest_rageval.metrics.citation_sources import number_in
 from pytest_rageval.metrics.citations import citations_of
 from pytest_rageval.metrics.scoring import Scoring
 from pytest_rageval.model import Response
 from pytest_rageval.text.answer import as_markdown, parse_answer
 from pytest_rageval.text.references import ADDRESS, source_lines
+from pytest_rageval.text.source_names import number_in
 from pytest_rageval.text.spans import without
 from pytest_rageval.text.words import content, words
 
