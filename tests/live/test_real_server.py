@@ -116,3 +116,18 @@ def test_a_wrong_model_is_named_before_any_call(project, judge):
 
     assert outcome.status == 75
     assert "does not serve the model 'no-such-model'" in outcome.output
+
+
+def test_citations_are_judged_once_for_precision_and_recall(project, judge):
+    metrics = ["citation_precision", "citation_recall"]
+    write_project(project, judge, *metrics, count=2)
+    contexts = [{"text": "The office opens at nine."}, {"text": "食堂十二点开门。"}]
+    answers = ["The office opens at nine [1].", "食堂十二点开门[1]。"]
+    project.traces(trace(n, answer=answer, contexts=contexts) for n, answer in enumerate(answers))
+
+    cold, again = project.gate(), project.gate()
+
+    scores = [all_scored_or_rejected(cold, metric) for metric in metrics]
+    assert scores[0] == scores[1] != [], cold.output
+    assert cold.report["judge"]["requests"] >= len(answers)
+    assert (again.report["judge"]["requests"] == 0) == (len(scores[0]) == len(answers))
