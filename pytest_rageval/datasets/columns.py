@@ -32,6 +32,15 @@ _MAPPINGS = (
     *("filters", "inputs", "meta", "expected_fields"),
     *("fields", "timings", "versions", "usage"),
 )
+# What logs call these. Anywhere else, such names are too likely to mean something else.
+_LOGGED = {
+    **dict.fromkeys(("sessionid", "conversationid", "threadid"), "session"),
+    **dict.fromkeys(("tokenusage", "usagemetadata"), "usage"),
+    **dict.fromkeys(("inputtokens", "prompttokens"), "usage.input_tokens"),
+    **dict.fromkeys(("outputtokens", "completiontokens"), "usage.output_tokens"),
+    "totaltokens": "usage.total_tokens",
+    "intermediatesteps": "steps",
+}
 _DEEPEVAL = ("retrievalcontext", "expectedoutput", "actualoutput")
 # A name that may be a JSONPath, unlike `Answer [final]`. The group is its first key.
 _PATH = re.compile(r"""(?=.*(?:\.|(?<! )\[).)(?:\$(?=[.\[]))?\.?(?:\[['"])?([^.\['"]*)""")
@@ -53,8 +62,8 @@ class ColumnPlan:
 class Columns:
     """Maps columns to fields in files of one role, by the config's `columns:` and known names."""
 
-    def __init__(self, options: ReadOptions, role: Role) -> None:
-        self.options, self.role = options, role
+    def __init__(self, options: ReadOptions, role: Role, *, of_traces: bool = False) -> None:
+        self.options, self.role, self._of_traces = options, role, of_traces
         usable = ASKED_FIELDS | RESPONSE_FIELDS if role == "replay" else FIELDS
         # A traces file keeps its `answer` when the cases file's `answer` is the expected one.
         self.given = {
@@ -120,7 +129,11 @@ class Columns:
                 plan.fields[key] = target
             elif target == "error" and taken[target][0] != names.EXPLICIT:
                 plan.fields[key] = target  # An empty `error` must not hide what `errors` holds.
-            elif taken[target][0] == rank and target != META and target not in names.ADDED_LATER:
+            elif (
+                taken[target][0] == rank
+                and target != META
+                and target.partition(".")[0] not in names.ADDED_LATER
+            ):
                 plan.clashes.append((taken[target][1], key))
             else:
                 plan.others.append(key)
@@ -138,6 +151,8 @@ class Columns:
             return (target, names.EXPLICIT) if target else None
         if target := _entry_of_mapping(key):
             return target, names.OWN
+        if self._of_traces and spelling in _LOGGED:
+            return _LOGGED[spelling], names.CLEAR
         return names.meaning(key)
 
     def _settle(self, key: str, target: str, in_file: Collection[str]) -> str | None:

@@ -1,6 +1,6 @@
 """Read an agent's steps."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, cast
 
 from pytest_rageval.datasets.agent_messages import found_in_result, run_in
@@ -24,12 +24,16 @@ _QUERY = (
     *("query", "queries", "args", "arguments", "input", "tool_input", "action_input"),
     *("tool_kwargs", "raw_input", "input_parameters", "parameters"),
 )
-CONTEXT_KEYS = ("contexts", "documents", "docs", "passages", "chunks", "hits", "context_ids")
-_RESULT = ("results", "output", "result", "observation", "tool_output", "raw_output")
+CONTEXT_KEYS = (
+    *("contexts", "documents", "docs", "passages", "chunks", "hits", "context_ids", "sources"),
+    *("retrieved_contexts", "retrieved_documents", "source_documents", "source_nodes"),
+)
+_RESULT = ("results", "output", "result", "observation", "tool_output", "raw_output", "context")
 # Keys under which a step keeps its call apart from its result.
 _CALL = ("action", "function", "kwargs")
 # A chat message has one of these.
 _MESSAGE = ("content", "kwargs", "data")
+_DEEPEST = 5
 # Not a sentence, as a list of instructions or of thoughts has.
 _TOOL_NAME = pattern(r"[\w./:-]{1,80}")
 
@@ -41,11 +45,20 @@ def steps(value: Any, cell: Cell) -> list[Step] | None:
         return None
     if _first(list(value[-1:]), _MESSAGE) is not None and (run := run_in(value)):
         return cast(list[Step] | None, run.get("steps"))
-    found = [_step(item, cell) for item in value]
+    items = list(_with_inner_steps(value, _DEEPEST))
+    found = [_step(item, cell) for item in items]
     if None in found:
         return None
-    is_recorded = isinstance(value, Recorded) or all(map(_has_result, value, found))
+    is_recorded = isinstance(value, Recorded) or all(map(_has_result, items, found))
     return (Recorded if is_recorded else list)(filter(None, found))
+
+
+def _with_inner_steps(items: Iterable[Any], depth: int) -> Iterator[Any]:
+    """A tool that is an agent itself lists the steps that it took."""
+    for item in items:
+        yield item
+        if depth and isinstance(item, dict) and isinstance(inner := item.get("steps"), list):
+            yield from _with_inner_steps(inner, depth - 1)
 
 
 def passages_of(found: Iterable[Step]) -> list[Passage]:

@@ -18,7 +18,8 @@ from pytest_rageval.text.patterns import pattern
 
 # What a word in a tool's name says of it. A name with words of both kinds is a search's.
 _SEARCHES = pattern(
-    r"search|retriev|look ?up|\b(find|query|kb|rag|docs?|documents?|knowledge|dataset|wiki|faq)\b"
+    r"(?<!\bre)search|retriev|look ?up"
+    r"|\b(find|query|kb|rag|docs?|documents?|knowledge|dataset|wiki|faq)\b"
     "|检索|搜索|查询|知识"
 )
 _DOES_NOT_SEARCH = pattern(

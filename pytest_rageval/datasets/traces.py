@@ -67,7 +67,9 @@ def read_traces(sources: list[Path], options: ReadOptions = DEFAULT_OPTIONS) -> 
     problems: list[Problem] = []
 
     def columns_of(path: Path) -> Columns:
-        return Columns(options, "both" if is_among(path, options.cases) else "replay")
+        return Columns(
+            options, "both" if is_among(path, options.cases) else "replay", of_traces=True
+        )
 
     for traces, file in read_files(_in_order(sources), columns_of, _PARSERS, _build):
         problems += _wrong_kind(file) or file.problems

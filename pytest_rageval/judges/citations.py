@@ -146,7 +146,7 @@ def _search(citations: Sequence[Found], closest_first: Callable[[Found], list[in
         if any(holding):
             return Finding(better=candidates[holding.index(True)])
     # It takes several passages, of which this is the closest that isn't cited.
-    return Finding(better=others[0])
+    return Finding(better=others[0], needs_several=True)
 
 
 def _joined(citations: Iterable[Found]) -> Found:

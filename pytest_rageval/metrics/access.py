@@ -41,6 +41,14 @@ def _require_a_check(attempt: Attempt) -> None:
             "the answer has no passages, and there is no `corpus:` to look for its sentences in; "
             "return the `contexts`, or name the corpus"
         )
+    known = squash("".join(p.text for p in (*_shown(response), *response.candidates)))
+    ids = {p.id for p in passages} | {p.doc_id for p in passages}
+    for citation in () if corpus.by_id else response.citations or ():
+        if squash(citation.quote) not in known and ids.isdisjoint(citation.names):
+            raise Unscorable(
+                f'it cites "{one_line(citation.quote, 60)}", which is in none of its passages, and '
+                "there is no `corpus:` to tell whose it is; return that passage, or name the corpus"
+            )
     # A key that nothing has would let everything through, wherever null is among its values.
     present = corpus.keys.union(*(passage.meta or () for passage in passages))
     if corpus.by_id and passages and (unknown := set(attempt.case.user_rights or ()) - present):

@@ -26,6 +26,8 @@ class Finding:
     supporting: tuple[Found, ...] = ()
     # If they don't: a source that does, or that supplies what they lack.
     better: int | None = None
+    # Whether it takes several sources, so that `better` is not enough by itself.
+    needs_several: bool = False
 
 
 @dataclass(slots=True)

@@ -107,6 +107,10 @@ def _numbered(own: list[Citation], references: list[Reference], sources: Sources
 def _from_own(index: int, item: Citation, text: str, sources: Sources) -> Cited:
     found = _named_by(item, sources)
     name = next(iter(item.names), "")
+    # Nor does a true id make up for an invented address.
+    for address in filter(ADDRESS.match, item.names if sources.have_addresses else ()):
+        if not (sources.named(address) or sources.mentioning(address)):
+            found, name = (), address
     shown = name or (f'"{one_line(item.quote, 60)}"' if item.quote else item.marker or "nothing")
     cited = Cited(shown, None, (), found, name, "listed", own=index)
     if found and item.quote not in item.names and sources.lack(item.quote, found):
@@ -138,7 +142,8 @@ def _named_by(item: Citation, sources: Sources) -> Found:
         if found or sources.is_ruled_out(name):
             break
     else:
-        found = holding
+        # A true quote doesn't make up for a source that none of the passages is from.
+        found = () if set(names) - {item.quote} and sources.have_documents else holding
     for narrower in (holding, *map(sources.with_id, numbers)):
         found = tuple(index for index in found if index in narrower) or found
     return found

@@ -82,4 +82,5 @@ def _with_advice(answer: CitedAnswer, index: int, reason: str, finding: Finding)
     if better is None:
         return Claim(text, False, f"{reason}, and no retrieved passage supports it")
     reason = f"{reason}; it should cite {answer.sources.shown(better)}"
+    reason += ", together with what supports the rest" if finding.needs_several else ""
     return Claim(text, False, reason, answer.sources.all[better].passage)

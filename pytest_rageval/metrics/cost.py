@@ -76,9 +76,12 @@ def model_names(model: str) -> list[str]:
 
 def _price(response: Response, prices: Mapping[str, Price]) -> Price:
     model = response.versions.get("model")
-    for name in (*model_names(model or ""), ANY_MODEL):
+    for name in model_names(model or ""):
         if name in prices:
             return prices[name]
+    # A model that isn't named may well be one of those that have a price of their own.
+    if ANY_MODEL in prices and (model or len(prices) == 1):
+        return prices[ANY_MODEL]
     if not prices:
         fix = "add `prices: {input: 2.5, output: 10}`, for a million tokens, to the config"
         raise Unscorable(f"the response's `usage` has no cost; return one, or {fix}")

@@ -21,7 +21,7 @@ from pytest_rageval.datasets.responses import (
     status_error,
 )
 from pytest_rageval.datasets.steps import steps, unrecorded_search
-from pytest_rageval.datasets.usage import spent_on, with_loose
+from pytest_rageval.datasets.usage import model_in, spent_on, with_loose
 from pytest_rageval.datasets.values import BadValue, check_depth
 from pytest_rageval.errors import NoResponse
 from pytest_rageval.model import Case, Response
@@ -187,6 +187,9 @@ def _add_other_names(found: dict[str, Any], value: Mapping[Any, Any], query: str
     found |= {name: item for name, item in more.items() if found.get(name) is None}
     if counts := with_loose(found.get("usage"), value):
         found["usage"] = counts
+    own = found.get("versions") or {}
+    if found.get("usage") and (model := model_in(value)) and isinstance(own, Mapping):
+        found["versions"] = {"model": model} | dict(own)
 
 
 def steps_have_passages(found: dict[str, Any]) -> bool:

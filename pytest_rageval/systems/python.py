@@ -63,6 +63,8 @@ def _call(function: Callable[..., Any], keywords: dict[str, Any], case: Case) ->
         )
     elif needs_session:
         given["session"] = str(uuid4())
+    if case.session and keywords.get("history") is inspect.Parameter.empty:
+        given.setdefault("history", [])
     if given and not _takes(function, given):
         wanted = ", ".join(f"{name}=None" for name in given)
         lacking = [name for name in given if name not in keywords] or list(given)

@@ -23,7 +23,7 @@ _USUAL: dict[str, Paths] = {
         *("usage", "token_usage", "usage_metadata", "usageMetadata"),
         *("metadata.usage", "meta.usage", "data.usage", "x_groq.usage"),
     ),
-    "steps": ("steps", "intermediate_steps"),
+    "steps": ("steps", "intermediate_steps", "step"),
     "citations": (
         "citations",
         *(

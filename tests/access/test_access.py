@@ -102,6 +102,8 @@ def test_what_would_go_unchecked_is_never_green(leaks, project):
         leaks()
     with pytest.raises(NotMeasured, match="no `corpus:` to look for its sentences in"):
         leaks({"user_rights": {"group": "staff"}}, answer=SECRET, contexts=[])
+    with pytest.raises(NotMeasured, match="no `corpus:` to tell whose it is"):
+        leaks({"user_rights": {"group": "staff"}}, answer=SECRET, citations=[CLOSED])
 
 
 def test_only_a_users_own_trace_answers_for_them(project):

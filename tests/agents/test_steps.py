@@ -110,3 +110,10 @@ def test_a_users_own_metric_keeps_a_name_that_is_now_built_in(project):
 
     assert (outcome.status, outcome.report["cases"][0]["diagnosis"]) == (0, "ok")
     assert outcome.report["cases"][0]["scores"] == dict.fromkeys(names, 0.5)
+
+
+def test_the_steps_of_an_inner_agent_count_whatever_their_passages_are_called(project):
+    inner = [{"tool": "web_search", "sources": ["leave"]}, {"tool": "search", "context": ["pay"]}]
+    response = {"answer": "So.", "steps": [{"tool": "researcher", "steps": inner}]}
+    scores = score(CASE | {"forbidden_tools": ["web_*"]}, response, ["steps", "tool_use", "recall"])
+    assert values(scores) == {"steps": 3, "tool_use": 0, "recall": 1}

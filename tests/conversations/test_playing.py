@@ -256,3 +256,10 @@ def test_a_pull_request_that_removes_a_whole_tags_failing_cases_is_red(project):
     outcome = project.gate(TARGET)
 
     assert (outcome.status, outcome.report["runs"][0]["weak_tags"]) == (1, ["long"])
+
+
+def test_a_system_that_requires_a_history_gets_an_empty_one_at_first(project):
+    result = evaluate(
+        [{"turns": ["One?", "Two?"]}], lambda query, history: f"{len(history)}", ["latency_p50"]
+    )
+    assert [row["answer"] for row in result.rows()] == ["0", "2"]

@@ -32,9 +32,10 @@ def replayed(project, cases=CASES):
     [
         lambda name, number, earlier: {"id": f"{name}/{number}"},
         lambda name, number, earlier: {"session": f"s-{name}"},
+        lambda name, number, earlier: {"conversation_id": name},
         lambda name, number, earlier: {"history": history(earlier)},
     ],
-    ids=["id", "session", "history"],
+    ids=["id", "session", "conversation_id", "history"],
 )
 def test_follow_ups_that_read_alike_get_their_own_conversations_traces(project, said):
     project.traces([trace | said(*about) for *about, trace in turns()])

@@ -101,3 +101,18 @@ def test_a_bad_price_names_its_line(project):
     output = project.gate().output
     assert "prices.input: got -1" in output
     assert "Did you mean 'output'?" in output
+
+
+def test_the_price_for_any_other_model_is_not_for_one_that_is_not_named(project):
+    project.write("thresholds.yaml", f"prices: {{large: {PRICES}, '*': {{input: 1, output: 0}}}}")
+    assert [value("cost", usage=USAGE, model=name) for name in ("large", "x")] == [0.004, 0.001]
+    with pytest.raises(NotMeasured, match="doesn't name its model"):
+        value("cost", usage=USAGE)
+
+
+def test_a_log_may_have_its_counts_in_columns(project):
+    record(project, {"metric": "tokens"}, system={"replay": "log.csv"})
+    project.write("log.csv", "id,answer,prompt_tokens,completion_tokens\na,So.,9,1\nb,So.,9,\n")
+    first, second = project.gate().report["cases"]
+    assert first["scores"] == {"tokens": 10}
+    assert "has no output_tokens" in second["errors"]["tokens"]
