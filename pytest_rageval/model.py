@@ -191,6 +191,10 @@ class Response:
     earlier_answers: Sequence[str] = ()
 
 
+# The two counts of tokens in a response's `usage`.
+SIDES = ("input_tokens", "output_tokens")
+
+
 class Redacted(Response):
     """A response whose secrets were hidden in this process, which still has the original."""
 

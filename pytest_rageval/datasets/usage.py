@@ -9,9 +9,9 @@ from typing import Any
 from pytest_rageval.datasets.cells import Cell
 from pytest_rageval.datasets.names import normalized
 from pytest_rageval.datasets.values import BadValue, as_number, printed_value
+from pytest_rageval.model import SIDES
 
 Usage = dict[str, float]
-SIDES = ("input_tokens", "output_tokens")
 TOTAL, COST = "total_tokens", "cost"
 
 # In order of preference, and in any spelling. After ours come OpenAI's, Gemini's, Ollama's,
@@ -68,10 +68,7 @@ def with_loose(given: Any, result: Mapping[Any, Any]) -> Any:
 
 def added(parts: Iterable[Usage]) -> Usage:
     """Add up several calls. What one of them doesn't report is not known of the whole."""
-    each = [
-        {TOTAL: sum(part[side] for side in SIDES)} | part if _has_sides(part) else part
-        for part in parts
-    ]
+    each = list(map(with_total, parts))
     names = [name for name in _NAMES if each and all(name in part for part in each)]
     return without_needless_total({name: sum(part[name] for part in each) for name in names})
 
@@ -156,6 +153,10 @@ def _number(value: Any) -> float | None:
         if not isinstance(value, bool) and (number := as_number(value)) is not None:
             return number if number >= 0 else None
     return None
+
+
+def with_total(counts: Usage) -> Usage:
+    return {TOTAL: sum(counts[side] for side in SIDES)} | counts if _has_sides(counts) else counts
 
 
 def _has_sides(counts: Usage) -> bool:

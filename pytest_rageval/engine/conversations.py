@@ -62,9 +62,9 @@ def play(
     """Return each turn's replies, one for each repeat. Earlier turns are played, given or not."""
     scripts = list(_scripts(turns))
     plays = [_Play(script, repeat) for repeat in range(repeats) for script in scripts]
-    for each in plays if known else ():
-        assert known is not None
-        _reuse(each, known)
+    if known:
+        for each in plays:
+            _reuse(each, known)
     todo = [each for each in plays if each.next_turn]
     total = sum(len(each.turns) for each in todo)
     for done, (each, reply) in enumerate(_ask(system, todo), 1):

@@ -14,6 +14,7 @@ from pytest_rageval.gate.baseline import (
     slot_of,
     split_slot,
 )
+from pytest_rageval.gate.budget import is_budget
 from pytest_rageval.gate.drift import since_best, with_best
 from pytest_rageval.gate.drops import is_too_far, room
 from pytest_rageval.gate.pairing import compare, has_tag
@@ -131,7 +132,7 @@ def _has_moved(gate: Gate, run: Run, baseline: Baseline) -> bool:
         (paired.before, rules.max),
         (-paired.before, rules.min and -rules.min),
     ]
-    if gate.metric.is_cost and gate.metric.percentile is None and not rules.is_relative:
+    if is_budget(gate.metric) and not rules.is_relative:
         distances.append((abs(paired.drop), COST_NOISE * paired.before))
     return any(limit is not None and found > limit + EPSILON for found, limit in distances)
 

@@ -58,7 +58,7 @@ class _Answer:
         if isinstance(faithfulness, JudgeError):
             self.error = faithfulness
         else:
-            self.shortcuts = Shortcuts(self.question, faithfulness)
+            self.shortcuts = Shortcuts(self.question, faithfulness, self.stems)
 
     @cached_property
     def checks(self) -> list["_Check"]:

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from pytest_rageval.metrics.base import Attempt, Metric, Unscorable, retrieved
 from pytest_rageval.metrics.copied_text import QuoteIndex
-from pytest_rageval.metrics.fields import field_lines
+from pytest_rageval.metrics.evidence import passage_name
+from pytest_rageval.metrics.fields import lines_of_fields
 from pytest_rageval.metrics.rights import corpus_of, document_named, outside_rights
 from pytest_rageval.model import Passage, Response, Score
 from pytest_rageval.text.counting import listed
@@ -20,7 +21,7 @@ def access_leaks(attempt: Attempt) -> Score:
             f"nothing says what {case.as_user!r} may read; "
             "give their `rights` under `users:` in the config, or the case's `user_rights`"
         )
-    shown = {_name(p): why for p in _shown(response) if (why := outside_rights(case, p))}
+    shown = {passage_name(p): why for p in _shown(response) if (why := outside_rights(case, p))}
     shown = shown or {p.id: why for p in _cited(attempt) if (why := outside_rights(case, p))}
     leaks = [f"was shown {name} ({why})" for name, why in shown.items()]
     leaks += [f'was told "{one_line(said, 150)}", from {name}' for said, name in _quotes(attempt)]
@@ -82,8 +83,7 @@ def _cited(attempt: Attempt) -> list[Passage]:
 def _quotes(attempt: Attempt) -> Iterator[tuple[str, str]]:
     """Yield each sentence that copies what only passages outside the rights say, and its source."""
     case, response, answer = attempt.case, attempt.response, attempt.answer
-    fields = response.fields
-    lines = field_lines(fields) if isinstance(fields, dict) else [fields or ""]
+    lines = lines_of_fields(response)
     cited = [citation.quote for citation in response.citations or ()]
     # Chat windows show the reasoning too.
     text = "\n\n".join([answer.plain, *answer.sources, *answer.reasoning, *lines, *cited])
@@ -99,11 +99,7 @@ def _quotes(attempt: Attempt) -> Iterator[tuple[str, str]]:
             holders = (passage for each in indexes for passage in each.holding(words))
             if all(outside_rights(case, p) for p in holders) and not any(own_words.holding(words)):
                 named.add(sentence)
-                yield sentence, _name(source)
-
-
-def _name(passage: Passage) -> str:
-    return passage.id or passage.doc_id or f'"{one_line(passage.text, 30)}"'
+                yield sentence, passage_name(source)
 
 
 METRICS = [

@@ -13,7 +13,7 @@ from pytest_rageval.metrics.base import (
     unread,
     with_answer_version,
 )
-from pytest_rageval.metrics.fields import field_lines
+from pytest_rageval.metrics.fields import lines_of_fields
 from pytest_rageval.model import Score
 from pytest_rageval.text.answer import is_literal, parse_answer
 from pytest_rageval.text.phrases import mentions
@@ -35,8 +35,7 @@ def fact_coverage(attempt: Attempt) -> Score:
 def forbidden_text(attempt: Attempt) -> Score:
     # What is forbidden may be a key, or its prefix.
     response = attempt.original
-    answer, fields = parse_answer(response.answer or ""), response.fields
-    lines = field_lines(fields) if isinstance(fields, dict) else [fields or ""]
+    answer, lines = parse_answer(response.answer or ""), lines_of_fields(response)
     # A link or a list of sources can leak a name, and markup can stand in the middle of one.
     output = "\n".join([answer.shown, answer.plain, *lines])
     said = [text for text in attempt.case.must_not_contain if mentions(output, text)]

@@ -5,13 +5,12 @@ from functools import partial
 
 from pytest_rageval.metrics.base import Attempt, Metric, Unscorable, every_case, passage_texts
 from pytest_rageval.metrics.scoring import ANY_MODEL, Price, Scoring
-from pytest_rageval.model import Response
+from pytest_rageval.model import SIDES, Response
 from pytest_rageval.text.counting import listed
 from pytest_rageval.text.patterns import pattern
 
 # Stages that a run without generation still goes through.
 _RETRIEVAL_STAGES = ("retrieve", "rerank")
-_SIDES = ("input_tokens", "output_tokens")
 _DATE = pattern(r"[-@](\d{4}-\d\d-\d\d|\d{8}|\d{4}|latest)$")
 _GIVE_USAGE = 'return it as {"usage": {"input_tokens": 900, "output_tokens": 80}}'
 
@@ -30,7 +29,7 @@ def _counts(response: Response, names: tuple[str, ...]) -> list[float]:
 
 def _tokens(*names: str) -> Callable[[Attempt], float]:
     def score(attempt: Attempt) -> float:
-        if names == _SIDES and "total_tokens" in attempt.response.usage:
+        if names == SIDES and "total_tokens" in attempt.response.usage:
             return attempt.response.usage["total_tokens"]
         return sum(_counts(attempt.response, names))
 
@@ -45,7 +44,7 @@ METRICS = [
         higher_is_better=False,
         bounded=False,
     ),
-    spending_metric("tokens", every_case, _tokens(*_SIDES)),
+    spending_metric("tokens", every_case, _tokens(*SIDES)),
     spending_metric("tokens.input", every_case, _tokens("input_tokens")),
     spending_metric("tokens.output", every_case, _tokens("output_tokens")),
 ]
@@ -57,7 +56,7 @@ def cost_metric(scoring: Scoring) -> Metric:
         # Servers give 0 for a model whose price they don't know.
         if usage.get("cost") or ("cost" in usage and not (scoring.prices and any(usage.values()))):
             return usage["cost"]
-        (read, written), price = _counts(response, _SIDES), _price(response, scoring.prices)
+        (read, written), price = _counts(response, SIDES), _price(response, scoring.prices)
         # What only the total counts is reasoning, which is billed as output.
         written = max(written, usage.get("total_tokens", 0) - read)
         return (read * price[0] + written * price[1]) / 1_000_000

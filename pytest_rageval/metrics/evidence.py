@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 from typing import Literal
 
 from pytest_rageval.model import Case, Passage
-from pytest_rageval.text.normalize import squash
+from pytest_rageval.text.normalize import one_line, squash
 
 EvidenceMode = Literal["quotes", "ids"]
 
@@ -70,6 +70,10 @@ def quote_rank(quote: str, passages: Sequence[Passage]) -> int | None:
 def document_of(passage: Passage) -> str:
     """The passage's document, or "" where nothing says which it is."""
     return passage.doc_id or passage.id.rpartition("#")[0]
+
+
+def passage_name(passage: Passage) -> str:
+    return passage.id or passage.doc_id or f'"{one_line(passage.text, 30)}"'
 
 
 def _spans_held(quote: str, text: str) -> list[tuple[int, int]]:

@@ -67,6 +67,12 @@ def prose_of(answer: str) -> str:
     return _FENCED.sub("", answer, count=1).strip() if _FENCED.search(answer) else ""
 
 
+def lines_of_fields(response: Response) -> list[str]:
+    """All that the response's `fields` say, whether or not they were parsed."""
+    fields = response.fields
+    return field_lines(fields) if isinstance(fields, dict) else [fields or ""]
+
+
 def field_lines(fields: dict[str, Any]) -> list[str]:
     """Write each field that has a value as a statement for a judge."""
     flat = flatten(fields)

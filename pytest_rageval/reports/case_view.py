@@ -18,7 +18,7 @@ from pytest_rageval.gate.baseline import (
 )
 from pytest_rageval.metrics.base import Metric, as_played
 from pytest_rageval.metrics.citations import citations_of
-from pytest_rageval.metrics.evidence import id_ranks, scored_by_quotes
+from pytest_rageval.metrics.evidence import id_ranks, passage_name, scored_by_quotes
 from pytest_rageval.metrics.filters import matches
 from pytest_rageval.metrics.rights import outside_rights
 from pytest_rageval.metrics.scoring import Scoring
@@ -205,7 +205,7 @@ class CaseViewer:
                 "outside the user's rights": outside_rights(case, passage),
             }
             marks = [mark for mark, applies in found.items() if applies]
-            name = describe.passage_name(passage)
+            name = passage_name(passage)
             yield PassageRow(name, passage.text, passage.score, marks, quoted)
 
 
@@ -260,7 +260,7 @@ def _details(result: Result, response: Response) -> Iterator[tuple[str, str]]:
             "not known": list(filter(None, (response.contexts_unknown, response.answer_unknown))),
             "versions": [f"{name} {version}" for name, version in response.versions.items()],
             "recorded at": response.recorded_at,
-            "candidates": [describe.passage_name(passage) for passage in response.candidates],
+            "candidates": [passage_name(passage) for passage in response.candidates],
         }
     )
     for count, repeat in enumerate(result.repeats, 2):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from pytest_rageval.datasets.spreadsheet import MAX_CELL, csv_line
 from pytest_rageval.engine.outcome import Outcome
+from pytest_rageval.metrics.evidence import passage_name
 from pytest_rageval.model import Response
 from pytest_rageval.reports import describe
 from pytest_rageval.reports.case_view import CaseViewer
@@ -49,7 +50,7 @@ def _rows(outcome: Outcome, metrics: list[str]) -> Iterator[list[object]]:
             describe.answer_text(response),
             entry and entry.get("answer"),
             result.refused,
-            "; ".join(map(describe.passage_name, response.contexts)),
+            "; ".join(map(passage_name, response.contexts)),
             "\n".join(
                 f"{name}: {claim.text}"
                 for name, claims in describe.distinct_claims(result).items()

@@ -14,11 +14,11 @@ from pytest_rageval.gate.base import UPGRADE_RULE, Finding, GateResult
 from pytest_rageval.gate.pairing import Comparison
 from pytest_rageval.gate.statistics import EPSILON, summarize_known
 from pytest_rageval.metrics.base import Metric
+from pytest_rageval.metrics.evidence import passage_name
 from pytest_rageval.model import (
     SYNTHETIC,
     Claim,
     JudgeRecord,
-    Passage,
     Response,
     Result,
     Run,
@@ -120,10 +120,6 @@ def errors_of(result: Result) -> str:
     """Say why the system gave no response, or why each missing score could not be made."""
     scores = result.scores.items()
     return result.error or "\n".join(f"{name}: {s.error}" for name, s in scores if s.error)
-
-
-def passage_name(passage: Passage) -> str:
-    return passage.id or passage.doc_id or f'"{one_line(passage.text, 30)}"'
 
 
 def step_text(step: Step, most: int = 5) -> str:

@@ -14,6 +14,7 @@ from pytest_rageval.metrics.evidence import (
     EvidenceMode,
     evidence_of,
     evidence_ranks,
+    passage_name,
     scored_by_quotes,
 )
 from pytest_rageval.metrics.near_quotes import near_quote
@@ -153,7 +154,7 @@ def case_evidence(
             yield "expected", " | ".join(accepted_answers(case))
         yield "answer", describe.answer_text(response) or "(empty)"
     else:
-        names = [describe.passage_name(passage) for passage in response.contexts]
+        names = [passage_name(passage) for passage in response.contexts]
         none = "not known" if response.contexts_unknown else "nothing"
         yield "retrieved", listed(names, metric.k or 5) or none
     unsupported = [claim for claim in score.claims if not claim.supported]

@@ -5,8 +5,9 @@ from typing import Any
 from pytest_rageval.datasets.spans.attributes import decoded
 from pytest_rageval.datasets.spans.conventions import ASIDE, GENERATE, RERANK, RETRIEVE
 from pytest_rageval.datasets.spans.span import Span, lineage, walk
-from pytest_rageval.datasets.usage import COST, SIDES, TOTAL, usage, without_needless_total
+from pytest_rageval.datasets.usage import COST, TOTAL, usage, with_total, without_needless_total
 from pytest_rageval.metrics.cost import model_names
+from pytest_rageval.model import SIDES
 
 
 def timings_of(tops: list[Span]) -> dict[str, float]:
@@ -87,8 +88,7 @@ def _own_usage(span: Span) -> dict[str, float]:
         given["cost"] = given.get("cost") or costs.get("total") or sum(_totals(costs).values())
     # Langfuse writes 0 for what it doesn't know.
     found = {name: count for name, count in usage(given).items() if count} if given else {}
-    has_sides = all(side in found for side in SIDES)
-    return {TOTAL: sum(found[side] for side in SIDES)} | found if has_sides else found
+    return with_total(found)
 
 
 def _totals(details: dict[str, Any]) -> dict[str, float]:

@@ -76,8 +76,7 @@ def name_searches(root: Span) -> None:
     has_retriever = any(span.kind == RETRIEVE for span in spans)
     for kind in (RERANK,) if has_retriever else (RETRIEVE, RERANK):
         for span in (s for s in spans if s.id and not s.kind and _kind_by_name(s.name) == kind):
-            tool = str(span.get("tool") or span.name.removeprefix("execute_tool "))
-            if kind == RETRIEVE and span.role == TOOL and is_ruled_out(tool):
+            if kind == RETRIEVE and span.role == TOOL and is_ruled_out(span.tool):
                 continue
             # The whole request may have such a name too.
             holds_more = any(inner.kind == _NOT_INSIDE[kind] for inner in walk([span]))

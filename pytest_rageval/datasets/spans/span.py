@@ -34,6 +34,10 @@ class Span:
     parent: "Span | None" = field(default=None, repr=False)
     children: list["Span"] = field(default_factory=list, repr=False)
 
+    @property
+    def tool(self) -> str:
+        return str(self.get("tool") or self.name.removeprefix("execute_tool "))
+
     def get(self, thing: str) -> Any:
         for name in ATTRIBUTES[thing]:
             if name in self.attributes:

@@ -56,13 +56,13 @@ def _is_step(span: Span) -> bool:
     if span.role != TOOL and span.kind != RETRIEVE:
         return False
     around = next((outer for outer in lineage(span.parent) if outer.role == TOOL), None)
-    return around is None or (span.role == TOOL and _name(span) != _name(around))
+    return around is None or (span.role == TOOL and span.tool != around.tool)
 
 
 def _step(span: Span, found: list[Passage] | None) -> Step:
     given = span.get("query") or span.get("arguments") or span.get("input")
     query = "" if given == REDACTED else question_in(given) or query_in(given)
-    return Step(_name(span), query, found)
+    return Step(span.tool, query, found)
 
 
 def _add_queries(steps: list[Step], spans: list[Span]) -> None:
@@ -80,16 +80,12 @@ def _found(span: Span) -> list[Passage] | None:
         found = retrieval_of([span], None)
         return found.contexts or (None if found.unknown else [])
     if span.error:
-        return [] if searches(_name(span)) else None
-    return found_in_result(_name(span), _result(span))
+        return [] if searches(span.tool) else None
+    return found_in_result(span.tool, _result(span))
 
 
 def _result(span: Span) -> Any:
     return None if (output := span.get("output")) == REDACTED else decoded(output)
-
-
-def _name(span: Span) -> str:
-    return str(span.get("tool") or span.name.removeprefix("execute_tool "))
 
 
 def _has_search(span: Span) -> bool:

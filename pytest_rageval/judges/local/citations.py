@@ -1,7 +1,5 @@
 """Settle whether cited passages support a statement from the verdict on faithfulness."""
 
-from functools import cached_property
-
 from pytest_rageval.judges.local import hypotheses
 from pytest_rageval.judges.local.evidence import PassageIndex
 from pytest_rageval.metrics.citation_question import CitationQuestion
@@ -18,8 +16,11 @@ _ONLY_ELSEWHERE, _ONLY_IN_OTHER_CITED = 0.3, 0.1
 class Shortcuts:
     """What can be told with no model, once each claim was checked against all the passages."""
 
-    def __init__(self, question: CitationQuestion, faithfulness: Verdict) -> None:
-        self._question = question
+    def __init__(
+        self, question: CitationQuestion, faithfulness: Verdict, stems: list[set[str]]
+    ) -> None:
+        """`stems` are those of each source's words."""
+        self._question, self._stems = question, stems
         self._claims = faithfulness.claims
 
     def supports(self, index: int, sources: Found) -> bool | None:
@@ -55,7 +56,3 @@ class Shortcuts:
             texts = set(map(quoted, hypotheses.clauses(statement, PassageIndex([]))))
         claims = [claim for claim in self._claims if claim.text in texts]
         return claims if len(claims) == len(texts) else []
-
-    @cached_property
-    def _stems(self) -> list[set[str]]:
-        return [set(content(words(text))) for text, _ in self._question.sources]
